@@ -1,0 +1,1 @@
+"""The four module agents and their plans."""

@@ -1,0 +1,63 @@
+"""Every setting of a fit. The fields mirror the command line's keys."""
+
+from dataclasses import dataclass, field
+
+from spio.core.settings.checks import CheckSettings
+from spio.core.settings.data import DataSettings
+from spio.core.settings.llm import LLMSettings
+
+
+@dataclass
+class OptimizerSettings:
+    name: str = "e"  # "s" selects one path; "e" combines several
+    k: int | str = "auto"
+    rank: int = 1  # with "s": take the path of this rank
+
+
+@dataclass
+class ModuleSettings:
+    enabled: bool = True
+    plans: list[str] = field(default_factory=list)  # the user's own plan files
+
+
+@dataclass
+class ModulesSettings:
+    candidates: int = 2
+    preprocessing: ModuleSettings = field(default_factory=ModuleSettings)
+    feature_engineering: ModuleSettings = field(default_factory=ModuleSettings)
+    model_selection: ModuleSettings = field(default_factory=ModuleSettings)
+    tuning: ModuleSettings = field(default_factory=ModuleSettings)
+
+
+@dataclass
+class SearchSettings:
+    rounds: int | None = None  # None: as time allows
+    planner: str = "fixed"  # which module acts next: "fixed", "guided" or "random"
+    catboost: bool = True  # whether to try CatBoost, where it is installed
+
+
+@dataclass
+class BudgetSettings:
+    seconds: float = 60.0
+    tokens: int = 200_000
+    usd: float | None = None
+    memory_gb: float | None = None
+
+
+@dataclass
+class Settings:
+    data: DataSettings = field(default_factory=DataSettings)
+    metric: str | None = None
+    optimizer: OptimizerSettings = field(default_factory=OptimizerSettings)
+    modules: ModulesSettings = field(default_factory=ModulesSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    budget: BudgetSettings = field(default_factory=BudgetSettings)
+    llm: LLMSettings = field(default_factory=LLMSettings)
+    checks: CheckSettings = field(default_factory=CheckSettings)
+    preset: str | None = None
+    review: bool = False
+    jobs: int | None = None  # None: all cores
+    seed: int = 0
+    out: str | None = None
+    refit: bool = False
+    resume: bool = False

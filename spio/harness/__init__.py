@@ -1,0 +1,1 @@
+"""Owns the folds, the validation labels and every score."""

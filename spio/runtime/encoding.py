@@ -1,0 +1,84 @@
+"""The last step before any model: whatever the plans made becomes floats and categories."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+MAX_LEVELS = 250  # boosters bin a column into 255; rarer values share one level
+_FLOAT_LIMIT = 1e30  # fits float32, with room for sums
+
+Encoding = dict[str, Any]  # plain data, so that a stored run does not depend on a class
+
+
+def learn_encoding(frame: pd.DataFrame) -> Encoding:
+    numbers, dates, levels = [], [], {}
+    for name, dtype in frame.dtypes.items():
+        if types.is_datetime64_any_dtype(dtype) or types.is_timedelta64_dtype(dtype):
+            dates.append(name)
+        elif types.is_numeric_dtype(dtype):
+            numbers.append(name)
+        else:
+            counts = _as_text(frame[name]).value_counts()
+            common = sorted(counts[counts > 1].items(), key=lambda item: (-item[1], item[0]))
+            levels[name] = sorted(str(level) for level, _ in common[:MAX_LEVELS])
+    # float32 keeps seven digits, which large values close together (timestamps) would exceed.
+    values = _numbers(frame, numbers, dates)
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    offsets = np.where(np.abs(low) > 1e4 * (high - low), low, 0.0)
+    names = _safe_names([*numbers, *dates, *levels])
+    return {
+        "numbers": numbers,
+        "dates": dates,
+        "levels": levels,
+        "offsets": offsets,
+        "names": names,
+    }
+
+
+def encode(frame: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
+    """Numbers and dates as float32, then the categories: 0 is blank, 1 is rare or unseen."""
+    values = _numbers(frame, encoding["numbers"], encoding["dates"]) - encoding["offsets"]
+    names, width = encoding["names"], values.shape[1]
+    numeric = pd.DataFrame(values.astype(np.float32), columns=names[:width], copy=False)
+    categorical = {}
+    for name, (column, levels) in zip(names[width:], encoding["levels"].items(), strict=True):
+        cells = _as_text(frame[column])
+        codes = np.where(cells.isna(), 0, pd.Index(levels, dtype="str").get_indexer(cells) + 2)
+        categorical[name] = pd.Categorical.from_codes(codes, categories=range(len(levels) + 2))
+    return pd.concat([numeric, pd.DataFrame(categorical)], axis=1) if categorical else numeric
+
+
+def original_names(encoding: Encoding) -> list[str]:
+    """The plans' own names for the columns of `encode`, in order."""
+    return [str(name) for name in (*encoding["numbers"], *encoding["dates"], *encoding["levels"])]
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    return cells.astype("str")
+
+
+def _numbers(frame: pd.DataFrame, numbers: list[Any], dates: list[Any]) -> np.ndarray:
+    values = frame[numbers].to_numpy(dtype=float, na_value=np.nan)
+    if dates:
+        values = np.column_stack([values, *(_days(frame[name]) for name in dates)])
+    return np.where(np.isfinite(values), values.clip(-_FLOAT_LIMIT, _FLOAT_LIMIT), np.nan)
+
+
+def _days(cells: pd.Series) -> np.ndarray:
+    if not types.is_timedelta64_dtype(cells):
+        cells = cells - pd.Timestamp("2000-01-01", tz=cells.dt.tz)
+    return (cells.dt.total_seconds() / 86_400).to_numpy(dtype=float, na_value=np.nan)
+
+
+def _safe_names(names: list[Any]) -> list[str]:
+    """LightGBM and XGBoost refuse punctuation in names."""
+    safe: dict[str, None] = {}
+    for name in names:
+        text = re.sub(r"[^0-9A-Za-z_]", "_", str(name)) or "_"
+        while text in safe:
+            text += f"_{len(safe)}"
+        safe[text] = None
+    return list(safe)

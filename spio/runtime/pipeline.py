@@ -1,0 +1,218 @@
+"""Fits and applies one path: preprocessing, features, encoding, model."""
+
+import inspect
+import math
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .encoding import encode, learn_encoding
+from .errors import PlanError
+from .plans import load_plan
+from .splits import make_splits
+
+TRANSFORMING = ("preprocessing", "feature_engineering")
+INNER_SPLITS = 5
+
+Prefix = dict[str, Any]  # the fitted steps before the model
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that it takes to train a path again."""
+
+    kind: str
+    n_classes: int  # 0 in regression
+    metric: str
+    columns: Mapping[str, str]
+    seed: int
+    code: Mapping[str, str]  # by module
+    params: Mapping[str, Any] = field(default_factory=dict)  # for the model's `set_params`
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The training rows' targets, and what governs splitting and weighing them."""
+
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+
+def fit_prefix(
+    recipe: Recipe, X: pd.DataFrame, labels: Labels, threads: int = 1
+) -> tuple[Prefix, dict[str, pd.DataFrame]]:
+    """Fit the steps before the model. Also gives the training rows as each step left them."""
+    prefix: Prefix = {"target": None}
+    frames = {}
+    with _plan_task(recipe, labels, threads, math.inf) as task:
+        with blame("preprocessing"):
+            plan = load_plan(recipe.code["preprocessing"])
+            if recipe.kind == "regression" and hasattr(plan, "build_target"):
+                prefix["target"] = plan.build_target(task).fit(labels.y.reshape(-1, 1))
+            y = model_target(prefix, labels.y)
+        for module in TRANSFORMING:
+            with blame(module):
+                prefix[module] = load_plan(recipe.code[module]).build(task)
+                # fit_transform cross-fits target encoders; fit().transform() does not.
+                output = prefix[module].fit_transform(_own(X), pd.Series(y, copy=True))
+                frames[module] = X = _checked_frame(output, len(y))
+    with blame("feature_engineering"):
+        prefix["encoding"] = learn_encoding(X)
+        frames["encoded"] = encode(X, prefix["encoding"])
+    return prefix, frames
+
+
+def apply_prefix(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
+    for module in TRANSFORMING:
+        with blame(module):
+            X = _checked_frame(prefix[module].transform(_own(X)), len(X))
+    with blame("feature_engineering"):
+        return encode(X, prefix["encoding"])
+
+
+def model_target(prefix: Prefix, y: np.ndarray) -> np.ndarray:
+    """The target on the scale that the features and the model learn."""
+    if prefix["target"] is None:
+        return y
+    scaled = np.asarray(prefix["target"].transform(y.reshape(-1, 1)), dtype=float).ravel()
+    if not np.isfinite(scaled).all():
+        raise ValueError("build_target() turns some targets into NaN or infinity.")
+    return scaled
+
+
+def fit_model(
+    recipe: Recipe,
+    prefix: Prefix,
+    X: pd.DataFrame,
+    labels: Labels,
+    threads: int = 1,
+    seconds: float = math.inf,
+) -> dict[str, Any]:
+    """Fit the model on encoded features. It sees the classes that are present as 0, 1, 2..."""
+    y, classes = model_target(prefix, labels.y), None
+    if recipe.kind != "regression":
+        classes, y = np.unique(y, return_inverse=True)
+        if len(classes) == 1:
+            return {"estimator": None, "classes": classes}
+    with _plan_task(recipe, labels, threads, seconds) as task, blame("model_selection"):
+        task.n_classes = 0 if classes is None else len(classes)
+        estimator = load_plan(recipe.code["model_selection"]).build(task)
+        if recipe.params:
+            with blame("tuning"):
+                estimator.set_params(**recipe.params)
+        estimator.fit(X, y, **weight_argument(estimator, labels.weights))
+    return {"estimator": estimator, "classes": classes}
+
+
+def apply_model(
+    recipe: Recipe, prefix: Prefix, model: dict[str, Any], X: pd.DataFrame
+) -> np.ndarray:
+    """Values in regression; otherwise one column of probabilities for each of the task's classes."""
+    estimator, classes = model["estimator"], model["classes"]
+    with blame("model_selection"):
+        if classes is None:
+            values = np.asarray(estimator.predict(X), dtype=float).reshape(len(X), 1)
+            if prefix["target"] is not None:
+                values = np.asarray(prefix["target"].inverse_transform(values), dtype=float)
+            values = values.ravel()
+        else:
+            values = np.zeros((len(X), recipe.n_classes))
+            values[:, classes] = _probabilities(estimator, X, len(classes))
+        if not np.isfinite(values).all():
+            raise ValueError("Some predictions are NaN or infinite.")
+    return values
+
+
+def weight_argument(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
+    if weights is None:
+        return {}
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return {f"{name}__{key}": value for key, value in weight_argument(last, weights).items()}
+    parameters = inspect.signature(estimator.fit).parameters.values()
+    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
+        raise ValueError("The rows have weights, but the model's fit() takes no sample_weight.")
+    return {"sample_weight": weights}
+
+
+@contextmanager
+def blame(module: str) -> Iterator[None]:
+    """Turn what plan code raises into a PlanError that quotes the plan's own lines."""
+    try:
+        yield
+    except (PlanError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        lines = [
+            f"line {frame.lineno}: {frame.line}"
+            for frame in traceback.extract_tb(error.__traceback__)
+            if frame.filename.startswith("<spio_plan_")
+        ]
+        message = f"{type(error).__name__}: {str(error)[:1500]}"
+        raise PlanError(module, "\n".join([message, *lines[-4:]])) from error
+
+
+@contextmanager
+def _plan_task(
+    recipe: Recipe, labels: Labels, threads: int, seconds: float
+) -> Iterator[SimpleNamespace]:
+    """The argument of a plan's `build`. Its arrays go afterwards, or each fit would store them."""
+    task = SimpleNamespace(
+        kind=recipe.kind,
+        n_classes=recipe.n_classes,
+        metric=recipe.metric,
+        columns=dict(recipe.columns),
+        seed=recipe.seed,
+        threads=threads,
+        seconds=seconds,
+        splits=make_splits(labels.y, INNER_SPLITS, recipe.seed, labels.groups, labels.times),
+        weights=labels.weights,
+    )
+    try:
+        yield task
+    finally:
+        task.splits = task.weights = None
+
+
+def _own(X: pd.DataFrame) -> pd.DataFrame:
+    """A frame that a plan may change freely, and whose index tells it nothing."""
+    return X.reset_index(drop=True)
+
+
+def _checked_frame(output: Any, rows: int) -> pd.DataFrame:
+    if hasattr(output, "toarray"):
+        output = output.toarray()
+    if isinstance(output, np.ndarray) and output.ndim == 2:
+        output = pd.DataFrame(output).infer_objects().add_prefix("x")
+    if not isinstance(output, pd.DataFrame):
+        raise TypeError(f"The transformer returned {type(output).__name__}, not a DataFrame.")
+    if len(output) != rows:
+        raise ValueError(f"The transformer was given {rows} rows and returned {len(output)}.")
+    if not output.shape[1]:
+        raise ValueError("The transformer returned no columns.")
+    if not output.columns.is_unique:
+        repeated = list(output.columns[output.columns.duplicated()][:5])
+        raise ValueError(f"The transformer returned repeated column names: {repeated}.")
+    return output
+
+
+def _probabilities(estimator: Any, X: pd.DataFrame, count: int) -> np.ndarray:
+    if estimator is None:
+        return np.ones((len(X), 1))
+    if not hasattr(estimator, "predict_proba"):
+        return np.eye(count)[np.asarray(estimator.predict(X), dtype=int).ravel()]
+    values = np.asarray(estimator.predict_proba(X), dtype=float)
+    if values.shape != (len(X), count):
+        raise ValueError(f"predict_proba gave shape {values.shape}, not {(len(X), count)}.")
+    totals = values.sum(axis=1, keepdims=True)
+    if (values < 0).any() or (np.abs(totals - 1) > 1e-3).any():
+        raise ValueError("predict_proba gave rows that are not probabilities adding up to 1.")
+    return values / totals
