@@ -1,0 +1,79 @@
+"""The jobs that train. A worker sees one fold's training rows and unlabelled validation rows."""
+
+import pickle
+import time
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from spio.runtime.encoding import original_names
+from spio.runtime.pipeline import (
+    TRANSFORMING,
+    Recipe,
+    apply_model,
+    apply_prefix,
+    blame,
+    fit_model,
+    fit_prefix,
+)
+from spio.runtime.plans import load_plan
+
+_DESCRIBED_ROWS = 2000
+
+
+def prepare_features(recipe: Recipe, fold: Path, cache: BinaryIO, describe: bool) -> dict[str, Any]:
+    """Fit a path's first two plans, and cache their output for every model that follows them."""
+    with fold.open("rb") as stream:
+        X, labels, held = pickle.load(stream)
+    prefix, frames = fit_prefix(recipe, X, labels)
+    start = time.perf_counter()
+    held = apply_prefix(prefix, held) if len(held) else frames["encoded"].iloc[:0]
+    seconds = time.perf_counter() - start
+    with blame("feature_engineering"):
+        fitted = pickle.dumps(prefix)
+    # Models need no more of the prefix than this, and a text vocabulary is slow to load.
+    slim = {"target": prefix["target"], "names": original_names(prefix["encoding"])}
+    joblib.dump((frames["encoded"], labels, held, pickle.dumps(slim)), cache)
+    outputs = {module: _describe(frames[module]) for module in TRANSFORMING} if describe else {}
+    return {"fitted": fitted, "outputs": outputs, "predict_seconds": seconds}
+
+
+def train_model(recipe: Recipe, cache: Path, seconds: float) -> dict[str, Any]:
+    X, labels, held, slim = joblib.load(cache, mmap_mode="c")
+    with blame("preprocessing"):
+        load_plan(recipe.code["preprocessing"])  # it may define the target's transformer
+    prefix = pickle.loads(slim)
+    model = fit_model(recipe, prefix, X, labels, seconds=seconds)
+    start = time.perf_counter()
+    predictions = apply_model(recipe, prefix, model, held) if len(held) else np.empty(0)
+    predict_seconds = time.perf_counter() - start
+    estimator = model["estimator"]
+    with blame("model_selection"):
+        return {
+            "predictions": predictions,
+            "fitted": pickle.dumps(model),
+            "learnt": dict(getattr(estimator, "learnt_", {})),
+            "learning_seconds": float(getattr(estimator, "learning_seconds_", 0.0)),
+            "importance": _importance(estimator, prefix["names"]),
+            "predict_seconds": predict_seconds,
+        }
+
+
+def _describe(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    frame = frame.iloc[:_DESCRIBED_ROWS]
+    with blame("feature_engineering"):
+        facts = zip(frame.dtypes.items(), frame.isna().mean(), frame.nunique(), strict=True)
+        return {
+            str(name): {"dtype": str(dtype), "missing": round(missing, 4), "distinct": distinct}
+            for (name, dtype), missing, distinct in facts
+        }
+
+
+def _importance(estimator: Any, names: list[str]) -> dict[str, float]:
+    gains = np.asarray(getattr(estimator, "feature_importances_", ()), dtype=float)
+    if gains.shape != (len(names),) or not gains.sum() > 0:
+        return {}
+    return dict(zip(names, (gains / gains.sum()).round(6).tolist(), strict=True))

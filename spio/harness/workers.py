@@ -1,0 +1,117 @@
+"""Runs jobs in processes that can be killed, a few at a time."""
+
+import os
+import pickle
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+from spio.harness.job import Done, Job, Stopped
+from spio.harness.launch import Spawner, launcher, search_path
+
+_PRINTED_BYTES = 4000
+_MEMORY_SIGNS = ("bad_alloc", "Unable to allocate", "Memory allocation", "Cannot allocate memory")
+
+
+def warm_up() -> None:
+    """Start importing the libraries for the workers, beside whatever the caller does next."""
+    launcher()
+
+
+class Workers:
+    def __init__(
+        self, jobs: int, memory_gb: float | None = None, *, spawner: Spawner | None = None
+    ) -> None:
+        self.jobs = jobs
+        self._memory_gb = memory_gb
+        self._spawner = spawner
+        self._slots = threading.Semaphore(jobs)
+        self._running: dict[Path, tuple[Spawner, Job]] = {}
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self.kill()
+
+    def kill(self, job: Job | None = None) -> None:
+        """Kill one running job, or all of them."""
+        for folder, (spawner, running) in list(self._running.items()):
+            if job is None or running is job:
+                spawner.kill(folder)
+
+    def run_all(self, jobs: Iterable[Job]) -> list[Done | Stopped]:
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            return list(pool.map(self.run, jobs))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def run(self, job: Job) -> Done | Stopped:
+        with self._slots:
+            spawner = self._spawner or launcher()
+            spawner.wait_until_ready()
+            folder = Path(tempfile.mkdtemp(prefix="job-", dir=spawner.root))
+            self._running[folder] = spawner, job
+            try:
+                (folder / "scratch").mkdir()
+                with (folder / "job").open("wb") as stream:
+                    pickle.dump((self._memory_bytes(job), search_path()), stream)
+                    pickle.dump(job, stream, protocol=5)
+                start = time.monotonic()
+                status = None if self._closed else spawner.run(folder, max(job.seconds, 0.0))
+                return _ending(folder, job, status, time.monotonic() - start)
+            finally:
+                del self._running[folder]
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _memory_bytes(self, job: Job) -> int | None:
+        """A worker's share of what this process and the fork server leave of the cap."""
+        if self._memory_gb is None and not job.confined:
+            return None
+        import psutil
+
+        if self._memory_gb is None:
+            return int(psutil.virtual_memory().total / 2 / self.jobs)
+        free = self._memory_gb * 2**30 - psutil.Process().memory_info().rss - 200 * 2**20
+        return int(max(free / self.jobs, 64 * 2**20))
+
+
+def _ending(folder: Path, job: Job, status: int | None, seconds: float) -> Done | Stopped:
+    from spio.harness import wire
+
+    printed = _tail(folder / "printed")
+    if status is None:
+        reason = f"It was still running after {job.seconds:.1f} s, and was stopped."
+        return Stopped("timeout", reason, seconds, printed=printed)
+    try:
+        result: dict[str, Any] = dict(wire.read((folder / "result").read_bytes()))
+        if "value" in result:
+            usage = float(result["cpu_seconds"]), int(result["peak_bytes"])
+            return Done(result["value"], seconds, printed, *usage)
+        reason, module = str(result["reason"]), result.get("module")
+    except (OSError, ValueError, TypeError, KeyError):
+        if any(sign in printed for sign in _MEMORY_SIGNS):
+            return Stopped("memory", "It ran out of memory.", seconds, printed=printed)
+        how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+        return Stopped("crash", f"Its process died ({how}).", seconds, printed=printed)
+    short = result.get("cause") == "memory" or any(sign in reason for sign in _MEMORY_SIGNS)
+    module = module if isinstance(module, str) else None
+    return Stopped("memory" if short else "error", reason, seconds, module, printed)
+
+
+def _tail(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            stream.seek(max(0, os.fstat(stream.fileno()).st_size - _PRINTED_BYTES))
+            return stream.read().decode(errors="replace")
+    except OSError:
+        return ""
