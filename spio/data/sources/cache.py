@@ -1,0 +1,54 @@
+"""Where fetched tables are kept, and the optional libraries that fetch them."""
+
+import importlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+
+from spio.runtime.errors import InputError
+
+
+def cache_root() -> Path:
+    if chosen := os.environ.get("SPIO_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spio"
+
+
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    """The cache's folder of this name. `fill` writes it once, and it appears whole or never."""
+    folder = cache_root() / "datasets" / re.sub(r"[^\w.-]", "-", name)
+    if folder.is_dir():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the cache {folder.parent}: {error.strerror}. "
+            "Set SPIO_CACHE to a folder that you can write to."
+        ) from None
+    try:
+        fill(draft)
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # or else another process was quicker
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def optional_library(name: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        raise InputError(
+            f"This needs the package {name} (SPIO's extra '{extra}'). Try: pip install {name}"
+        ) from None
