@@ -1,6 +1,9 @@
-"""The `llm.*` keys."""
+"""The `llm.*` keys (see docs/llm.md)."""
 
 from dataclasses import dataclass
+
+PROVIDERS = ("none", "anthropic", "openai", "manual", "replay")
+SHARES = ("schema", "summary", "rows")
 
 
 @dataclass
@@ -8,4 +11,17 @@ class LLMSettings:
     provider: str = "none"
     model: str | None = None
     base_url: str | None = None
-    share: str = "summary"
+    share: str = "summary"  # what the provider sees of the table
+    rounds: int = 2  # rounds in which the LLM plans; later ones are the built-in planners' alone
+    repairs: int = 5  # tries to mend one plan
+    max_tokens: int = 8192  # of one reply, thinking included
+    temperature: float | None = None  # sent only if set; `openai` only
+    effort: str | None = None  # how hard the model thinks; sent only if set
+    timeout: float = 300.0  # seconds for one call
+    retries: int = 3  # after a rate limit, an overload or a time-out
+    concurrency: int = 4  # calls at once
+    input_price: float | None = None  # US dollars for a million tokens
+    output_price: float | None = None
+    folder: str | None = None  # `manual`: where prompts and replies go; default <out>/llm
+    run: str | None = None  # `replay`: the recorded run's folder, or its journal
+    unconfined: bool = False  # run generated code even where it cannot be confined

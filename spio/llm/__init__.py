@@ -1,0 +1,1 @@
+"""Talking to an LLM: providers, caps, retries, and reading what comes back."""

@@ -1,0 +1,67 @@
+"""The providers. Each SDK is imported only when it is chosen."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from spio.core.settings.llm import PROVIDERS, SHARES, LLMSettings
+from spio.llm.messages import Provider
+from spio.llm.providers.anthropic_api import AnthropicProvider
+from spio.llm.providers.manual import ManualProvider
+from spio.llm.providers.openai_api import OpenAIProvider
+from spio.llm.providers.replay import ReplayProvider
+from spio.runtime.errors import InputError
+
+_LEAST = {"rounds": 1, "repairs": 0, "max_tokens": 1, "retries": 0, "concurrency": 1}
+
+
+def make_provider(settings: LLMSettings, folder: Path) -> Provider:
+    if settings.provider == "anthropic":
+        return AnthropicProvider(settings)
+    if settings.provider == "openai":
+        return OpenAIProvider(settings)
+    if settings.provider == "manual":
+        return ManualProvider(Path(settings.folder or folder / "llm").expanduser())
+    if settings.run is None:
+        raise InputError("llm=replay needs a recording. Add llm.run=DIR, a run that used an LLM.")
+    return ReplayProvider(Path(settings.run).expanduser())
+
+
+def check_settings(settings: LLMSettings, tokens: int, usd: float | None) -> None:
+    if settings.provider not in PROVIDERS[1:]:
+        choices = ", ".join(PROVIDERS[1:])
+        raise InputError(f"llm={settings.provider} is not an LLM. Choose from: {choices}.")
+    if settings.share not in SHARES:
+        raise InputError(
+            f"llm.share={settings.share} is unknown. Choose from: {', '.join(SHARES)}."
+        )
+    numbers = [(f"llm.{name}", getattr(settings, name), least) for name, least in _LEAST.items()]
+    numbers += [("budget.tokens", tokens, 0), ("budget.usd", usd or 0, 0)]
+    prices = {"llm.input_price": settings.input_price, "llm.output_price": settings.output_price}
+    numbers += [(key, price or 0, 0) for key, price in prices.items()]
+    for key, value, least in numbers:
+        if not value >= least:
+            raise InputError(f"{key}={value} is too small. It must be {least} or more.")
+    if not settings.timeout > 0:
+        raise InputError(f"llm.timeout={settings.timeout} must be a positive number of seconds.")
+    if usd is not None and settings.provider in ("anthropic", "openai") and None in prices.values():
+        raise InputError(
+            "budget.usd cannot be kept without prices. Set llm.input_price and llm.output_price, "
+            "in US dollars for a million tokens, or use budget.tokens."
+        )
+    if settings.base_url is not None:
+        _check_address(settings.base_url)
+
+
+def _check_address(base_url: str) -> None:
+    try:
+        address = urlsplit(base_url)
+        usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError("llm.base_url must be an address such as http://127.0.0.1:8080/v1.")
+    if address.username or address.password:
+        raise InputError(
+            "llm.base_url holds a login, which would be saved with the run. "
+            "Put the key in the SDK's environment variable instead."
+        )
