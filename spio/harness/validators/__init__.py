@@ -1,0 +1,1 @@
+"""Validators that judge a pipeline by running it. See docs/validators.md."""
