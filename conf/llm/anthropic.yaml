@@ -1,0 +1,2 @@
+# The key comes from ANTHROPIC_API_KEY.
+provider: anthropic

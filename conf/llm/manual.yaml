@@ -1,0 +1,2 @@
+# Writes each prompt to a file and waits for the reply file.
+provider: manual

@@ -1,0 +1,2 @@
+# The built-in planners alone. Nothing leaves the machine.
+provider: none

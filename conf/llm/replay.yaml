@@ -1,0 +1,2 @@
+# Reruns a recorded run, with no provider.
+provider: replay

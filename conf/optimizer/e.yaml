@@ -1,0 +1,2 @@
+# SPIO-E: combine several paths; `optimizer.k` says how many.
+name: e

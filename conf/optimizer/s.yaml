@@ -1,0 +1,2 @@
+# SPIO-S: select one path.
+name: s

@@ -1,0 +1,1 @@
+"""A whole fit, from table to run folder, and the scikit-learn estimators built on it."""

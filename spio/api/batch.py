@@ -1,0 +1,37 @@
+"""Predicts in the workers at the end of a fit, where the libraries are already imported."""
+
+import numpy as np
+import pandas as pd
+
+from spio.harness.job import Done, Job
+from spio.harness.workers import Workers
+from spio.runtime.errors import PlanError
+from spio.runtime.model import Model
+
+_ROWS_A_WORKER = 2000  # fewer take less time than opening the model does
+_SECONDS, _SECONDS_A_ROW = 600.0, 0.01
+
+
+def predict_in_workers(workers: Workers, model: Model, X: pd.DataFrame) -> np.ndarray:
+    count = max(1, min(workers.jobs, len(X) // _ROWS_A_WORKER))
+    jobs = [
+        Job(
+            f"{__name__}:_predict",
+            {"model": model, "X": X.iloc[rows]},
+            seconds=_SECONDS + _SECONDS_A_ROW * len(rows),
+            confined=model.generated,
+        )
+        for rows in np.array_split(np.arange(len(X)), count)
+    ]
+    parts = []
+    for job, first in zip(jobs, workers.run_all(jobs), strict=True):
+        # A worker that was killed from outside must not cost the whole run its model.
+        ending = first if isinstance(first, Done) else workers.run(job)
+        if not isinstance(ending, Done):
+            raise PlanError(ending.module or "model_selection", ending.reason)
+        parts.append(np.asarray(ending.value, dtype=float))
+    return np.concatenate(parts)
+
+
+def _predict(model: Model, X: pd.DataFrame) -> np.ndarray:
+    return model.predict(X, threads=1)

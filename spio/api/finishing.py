@@ -1,0 +1,170 @@
+"""From the search's result to a whole run folder.
+
+The order is what makes it safe to be killed here. The model and its summary come first. The
+journal's `saved` event then closes the selection for good, and only after it is the holdout
+scored. `finished` in summary.json comes before the report, which a run can do without.
+"""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from spio.api.batch import predict_in_workers
+from spio.api.inputs import Inputs
+from spio.core.budget import Budget
+from spio.core.settings import Settings
+from spio.data.submission import submission_frame
+from spio.harness.workers import Workers
+from spio.journal import Event, Journal
+from spio.llm.usage import totals
+from spio.output.claim import remove_work
+from spio.output.run_folder import Run
+from spio.output.summary import describe_choice, oof_frame, write_summary
+from spio.runtime.errors import InputError, PlanError
+from spio.runtime.model import Model
+from spio.runtime.storage import probe_rows, save_model
+from spio.runtime.writing import write_csv
+from spio.search.result import Result
+
+_SAVING_SECONDS = 0.6
+_SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
+
+
+def reserve_seconds(inputs: Inputs, seconds: float, report: bool) -> float:
+    """The time that finishing takes, but for predicting the holdout and the test rows."""
+    rows = len(inputs.data.table) + inputs.rows_to_predict
+    writing = _SECONDS_A_CELL * rows * (3 + len(inputs.data.task.classes))
+    return _SAVING_SECONDS + writing + (_report_seconds(seconds) if report else 0.0)
+
+
+def _report_seconds(seconds: float) -> float:
+    return min(1.0, 0.01 * seconds)
+
+
+@dataclass(frozen=True)
+class Finisher:
+    folder: Path
+    settings: Settings
+    inputs: Inputs
+    budget: Budget
+    journal: Journal
+
+    def finish(self, result: Result | None, report: bool) -> Run:
+        """With no result, picks up after an earlier attempt's `saved` event."""
+        holdout, test = self.inputs.data.holdout, self.inputs.test
+        model = result.model if result else Run.open(self.folder).model
+        final = not (result and result.interrupted)
+        jobs = self.settings.jobs or joblib.cpu_count()
+        with ThreadPoolExecutor() as pool, Workers(jobs) as workers:
+
+            def later(X: Any) -> Future[np.ndarray]:
+                return pool.submit(predict_in_workers, workers, model, X)
+
+            probed = later(probe_rows(self.inputs.data.table.X)) if result else None
+            held = later(holdout.X) if holdout and final and not self._last("holdout") else None
+            tested = later(test.X) if test else None
+            if result and probed:
+                summary = self._save(result, probed)
+            else:
+                summary = Run.open(self.folder).summary
+            if held:
+                self._score_holdout(model, held.result())
+            if tested:
+                self._write_submission(model, tested)
+        run = self._publish(summary, final)
+        if report and (result or not (self.folder / "report.html").exists()):
+            run = self._write_report(run, result)
+        if final:
+            remove_work(self.folder)
+        return run
+
+    def _save(self, result: Result, probed: Future[np.ndarray]) -> dict[str, Any]:
+        data, metric, model = self.inputs.data, self.inputs.metric, result.model
+        decided = model.decide(result.oof)
+        oof = oof_frame(data.task, data.table, result.oof_positions, result.oof, decided)
+        write_csv(oof, self.folder / "oof.csv")
+        write_csv(result.leaderboard, self.folder / "leaderboard.csv")
+        probe = probe_rows(data.table.X)
+        save_model(self.folder / "model", model, data.schema, probe, probed.result())
+        if result.interrupted:
+            sealed = " The holdout stays sealed until the run is finished." if data.holdout else ""
+            self.journal.warn(f"The search was interrupted: this is the best model so far.{sealed}")
+        summary = {
+            "finished": False,
+            "task": data.task.kind,
+            "target": data.task.target,
+            "classes": data.task.classes,
+            "metric": metric.name,
+            "higher_is_better": metric.higher_is_better,
+            "score": result.score,
+            "spread": result.spread,
+            "trivial_score": result.trivial_score,
+            "holdout_score": None,
+            "seconds": 0.0,
+            "rows": len(data.table),
+            "columns": data.kinds,
+            "warnings": [],
+            "llm": totals([*self.journal.earlier, *self.journal.events]),
+            **describe_choice(model, result.evidence),
+        }
+        summary = self._publish(summary, finished=False).summary
+        if not result.interrupted:
+            self.journal.append("saved", sync=True)
+        return summary
+
+    def _score_holdout(self, model: Model, predictions: np.ndarray) -> None:
+        holdout = self.inputs.data.holdout
+        assert holdout is not None
+        score = self.inputs.metric.score(
+            holdout.y, predictions, holdout.weights, model.class_factors
+        )
+        self.journal.append("holdout", sync=True, score=float(score), rows=len(holdout))
+
+    def _write_submission(self, model: Model, tested: Future[np.ndarray]) -> None:
+        test, schema = self.inputs.test, self.inputs.data.schema
+        assert test is not None
+        wants_proba = schema.kind != "regression" and not self.inputs.metric.needs_labels
+        try:
+            predictions = tested.result()
+            frame, warnings = submission_frame(
+                schema, test.raw, test.path, predictions, model.decide(predictions), wants_proba
+            )
+        except (InputError, PlanError) as error:
+            self.journal.warn(f"The model is saved, but submission.csv was not written. {error}")
+            return
+        for text in warnings:
+            self.journal.warn(text)
+        write_csv(frame, self.folder / "submission.csv")
+
+    def _write_report(self, run: Run, result: Result | None) -> Run:
+        table = self.inputs.data.table
+        try:
+            from spio.output.report import write_report
+
+            check = (result.check_model, table.take(result.check_positions)) if result else None
+            write_report(run, check=check, seconds=_report_seconds(self.budget.seconds))
+        except Exception as error:  # whatever went wrong, the model is worth more than its report
+            self.journal.warn(
+                f"The model is saved, but report.html was not written ({type(error).__name__}: "
+                f"{error}). Try `spio report` on the run."
+            )
+        return self._publish(run.summary, run.summary["finished"]) if result else run
+
+    def _publish(self, summary: dict[str, Any], finished: bool) -> Run:
+        """Write summary.json, with what the journal has learnt since it was last written."""
+        holdout, earlier = self._last("holdout"), self.journal.earlier
+        summary = summary | {
+            "finished": finished,
+            "holdout_score": holdout["score"] if holdout else None,
+            "seconds": round(self.budget.spent + (earlier[-1]["at"] if earlier else 0.0), 2),
+            "warnings": list(dict.fromkeys([*summary["warnings"], *self.journal.warnings])),
+        }
+        return Run(self.folder, write_summary(self.folder, summary))
+
+    def _last(self, name: str) -> Event | None:
+        events = [*self.journal.earlier, *self.journal.events]
+        return next((event for event in reversed(events) if event["event"] == name), None)

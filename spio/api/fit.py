@@ -1,0 +1,119 @@
+"""The whole job: read the table, search, and leave a run folder."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from spio.api import example
+from spio.api.finishing import Finisher, reserve_seconds
+from spio.api.inputs import Inputs, read_inputs
+from spio.api.interrupts import Interrupted, held_back
+from spio.api.resuming import check_resumable, check_same_libraries
+from spio.core.budget import Budget
+from spio.core.settings import Settings
+from spio.core.settings.files import config_text
+from spio.core.settings.limits import check_settings
+from spio.harness.workers import warm_up
+from spio.journal import Event, Journal, read_events
+from spio.output.claim import abandon, check_free, claimed, fresh_folder, remove_work
+from spio.output.run_folder import Run
+from spio.runtime.atomic import write_atomically
+from spio.runtime.compatibility import library_versions
+from spio.runtime.errors import InputError
+from spio.runtime.storage import FORMAT
+from spio.search.loop import search
+from spio.search.result import Result
+
+
+def fit(
+    settings: Settings,
+    *,
+    source: pd.DataFrame | None = None,
+    spent: float = 0.0,
+    listeners: Iterable[Callable[[Event], None]] = (),
+    report: bool = True,
+) -> Run:
+    """Fit `source`, or else `data.path`, or else the example table.
+
+    `spent` seconds of the budget have gone already. Listeners get each event of the journal.
+    Ctrl-C raises `Interrupted` once there is a model to keep, and KeyboardInterrupt before.
+    """
+    budget = Budget(settings.budget.seconds, spent)
+    warm_up()
+    check_settings(settings)
+    table = settings.data.path if source is None else source
+    if table is None:
+        table, settings = str(example.PATH), replace(settings, data=example.with_example(settings.data))
+    if settings.out is not None:
+        check_free(Path(settings.out).expanduser(), settings.resume)
+    inputs = read_inputs(table, settings)
+    if settings.out is None:
+        folder = fresh_folder(table if isinstance(table, str) else inputs.data.task.target)
+        settings = replace(settings, out=str(folder))
+    else:
+        folder = Path(settings.out).expanduser()
+
+    with claimed(folder, settings.resume):
+        journal = _open_journal(folder, settings, inputs, budget)
+        journal.listeners.extend(listeners)
+        result = None
+        if not any(event["event"] == "saved" for event in journal.earlier):
+            result = _search(folder, settings, inputs, budget, journal, report)
+        with held_back() as pressed:
+            run = Finisher(folder, settings, inputs, budget, journal).finish(result, report)
+    if pressed.is_set() or not run.summary["finished"]:
+        raise Interrupted(run)
+    return run
+
+
+def _open_journal(folder: Path, settings: Settings, inputs: Inputs, budget: Budget) -> Journal:
+    file = folder / "journal.jsonl"
+    earlier = read_events(file) if file.exists() else []
+    if (folder / "config.yaml").exists():
+        check_resumable(folder, settings, earlier, inputs.data.fingerprint)
+    # Times in the journal go on from where the last attempt stopped.
+    before = float(earlier[-1]["at"]) if earlier else 0.0
+    return Journal(file, lambda: before + budget.spent)
+
+
+def _search(
+    folder: Path, settings: Settings, inputs: Inputs, budget: Budget, journal: Journal, report: bool
+) -> Result:
+    task, table = inputs.data.task, inputs.data.table
+    check_same_libraries(folder, journal.earlier, library_versions())
+    if not journal.earlier:
+        remove_work(folder)  # with no journal, nothing says which table it came from
+    write_atomically(folder / "config.yaml", config_text(replace(settings, resume=False)))
+    journal.append(
+        "start",
+        format=FORMAT,
+        fingerprint=inputs.data.fingerprint,
+        versions=library_versions(),
+        out=str(folder),
+        resumed=bool(journal.earlier),
+        task=task.kind,
+        target=task.target,
+        metric=inputs.metric.name,
+        rows=len(table),
+        columns=len(task.columns),
+        seconds=budget.seconds,
+    )
+    for text in inputs.warnings:
+        journal.warn(text)
+    try:
+        return search(
+            task,
+            table,
+            settings,
+            budget=budget,
+            journal=journal,
+            folder=folder,
+            reserve=reserve_seconds(inputs, budget.seconds, report),
+            predict_rows=inputs.rows_to_predict,
+        )
+    except InputError:
+        if not journal.earlier and not any(e["event"] in ("fold", "llm") for e in journal.events):
+            abandon(folder)
+        raise

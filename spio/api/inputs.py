@@ -1,0 +1,45 @@
+"""Everything that a fit reads, read and checked before any training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from spio.core.settings import Settings
+from spio.data.prepare import Prepared, prepare, read_options
+from spio.harness.metrics import Metric, get_metric
+from spio.runtime.reading import RawTable, read_table
+
+
+@dataclass(frozen=True)
+class TestRows:
+    """The rows of `data.test`."""
+
+    path: Path
+    raw: RawTable
+    X: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Inputs:
+    data: Prepared
+    metric: Metric
+    test: TestRows | None
+    warnings: list[str]
+
+    @property
+    def rows_to_predict(self) -> int:
+        return len(self.data.holdout or ()) + (len(self.test.X) if self.test else 0)
+
+
+def read_inputs(source: str | Path | pd.DataFrame, settings: Settings) -> Inputs:
+    data = prepare(source, settings.data, seed=settings.seed, memory_gb=settings.budget.memory_gb)
+    metric = get_metric(settings.metric, data.task.kind)
+    for table in filter(None, (data.table, data.holdout)):
+        metric.check_target(table.y)
+    if settings.data.test is None:
+        return Inputs(data, metric, None, data.warnings)
+    path = Path(settings.data.test).expanduser()
+    raw = read_table(path, read_options(settings.data))
+    X, warnings = data.schema.conform(raw)
+    return Inputs(data, metric, TestRows(path, raw, X), [*data.warnings, *raw.warnings, *warnings])

@@ -1,0 +1,105 @@
+"""What `fit` prints when it ends."""
+
+import shlex
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spio.cli.terminal import number, plain, table
+from spio.core.plan import MODULES
+
+if TYPE_CHECKING:
+    from spio.output.run_folder import Run
+
+_LEADERS = 8
+_NAMES_A_KIND = 8
+
+
+def closing_summary(run: "Run") -> str:
+    plans = {plan["id"]: plan for plan in run.summary["plans"]}
+    parts = [_columns(run), _leaderboard(run, plans), _chosen(run, plans), _scores(run), _next(run)]
+    return "\n" + "\n\n".join(parts)
+
+
+def command(*arguments: str) -> str:
+    """A line to paste, starting as the user started this one."""
+    program = ["spio"]
+    if Path(sys.argv[0]).name == "__main__.py":
+        program = [sys.orig_argv[0], "-m", "spio"]
+    elif Path(sys.argv[0]).stem == "spio" and shutil.which("spio") != sys.argv[0]:
+        program = [sys.argv[0]]
+    return plain(shlex.join([*program, *arguments]))
+
+
+def _columns(run: "Run") -> str:
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in run.summary["columns"].items():
+        by_kind.setdefault(kind, []).append(name)
+    rows = []
+    for kind, names in by_kind.items():
+        more = len(names) - _NAMES_A_KIND
+        rows.append([kind, ", ".join(names[:_NAMES_A_KIND]) + f" and {more:,} more" * (more > 0)])
+    return "Columns (change one with data.types.NAME=KIND)\n" + table(rows)
+
+
+def _leaderboard(run: "Run", plans: dict[str, Any]) -> str:
+    scored = run.leaderboard.dropna(subset="score")
+    rows = [["rank", run.summary["metric"], "folds", "weight", "path"]]
+    for row in scored.head(_LEADERS).to_dict("records"):
+        weight = f"{row['weight']:.2f}" if row["weight"] > 0 else ""
+        rows.append([row["rank"], number(row["score"]), row["folds"], weight, _path(row, plans)])
+    return f"Leaderboard ({len(rows) - 1} of {len(run.leaderboard)} paths)\n" + table(rows)
+
+
+def _chosen(run: "Run", plans: dict[str, Any]) -> str:
+    members = run.summary["members"]
+    title = "Chosen: one path" if len(members) == 1 else f"Chosen: {len(members)} paths combined"
+    paths = [[f"{member['weight']:.2f}", _path(member["plans"], plans)] for member in members]
+    used = {
+        plans[member["plans"][module]]["name"]: plans[member["plans"][module]]["rationale"]
+        for module in MODULES
+        for member in members
+    }
+    reasons = [[name, textwrap.shorten(why, 90, placeholder="...")] for name, why in used.items()]
+    return f"{title}\n{table(paths)}\n\nTheir plans\n{table(reasons)}"
+
+
+def _path(ids: Any, plans: dict[str, Any]) -> str:
+    return " > ".join(plans[ids[module]]["name"] for module in MODULES)
+
+
+def _scores(run: "Run") -> str:
+    summary = run.summary
+    metric = plain(summary["metric"])
+    line = f"Validation {metric}: {number(summary['score'])}"
+    if summary["spread"] is not None:
+        line += f" +/- {number(summary['spread'], 2)}"
+    better = "higher" if summary["higher_is_better"] else "lower"
+    lines = [f"{line} ({better} is better; a constant scores {number(summary['trivial_score'])})"]
+    if summary["holdout_score"] is not None:
+        lines.append(f"Holdout {metric}: {number(summary['holdout_score'])}")
+    if (llm := summary["llm"])["calls"]:
+        cost = "price unknown" if llm["usd"] is None else f"${llm['usd']:.2f}"
+        tokens = f"{llm['input_tokens']:,} tokens in, {llm['output_tokens']:,} out"
+        lines.append(f"LLM: {llm['calls']} calls, {tokens}, {cost}")
+    return "\n".join(lines)
+
+
+def _next(run: "Run") -> str:
+    folder = run.folder
+    files = [name for name in ("report.html", "submission.csv") if (folder / name).exists()]
+    lines = [f"Saved in {plain(folder)} after {run.summary['seconds']:.1f} s"]
+    lines += [f"  {plain(folder / name)}" for name in files]
+    if not run.summary["finished"]:
+        lines += ["To go on searching:", "  " + command("fit", f"out={folder}", "resume=true")]
+    predict = command("predict", f"run={folder}", f"data.path={_rows(run)}", "out=predictions.csv")
+    return "\n".join([*lines, "Next:", f"  {predict}"])
+
+
+def _rows(run: "Run") -> str:
+    from spio.api import example
+
+    data = run.config["data"]
+    return str(data["test"] or ("NEW_ROWS.csv" if data["path"] else example.PATH))

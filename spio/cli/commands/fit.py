@@ -1,0 +1,97 @@
+"""`spio fit`."""
+
+from spio.cli import seconds_since_start
+
+HELP = """
+usage: spio fit [data.path=FILE data.target=COLUMN] [KEY=VALUE ...]
+
+Searches for the best pipelines for a table and saves the model in a run folder.
+With no table, it fits one that comes with spio (Palmer penguins).
+
+  spio fit data.path=train.csv data.target=Survived data.test=test.csv
+
+The table
+  data.path=FILE            CSV, TSV, Parquet, Excel, JSON Lines or ARFF
+  data.target=COLUMN        the column to predict
+  data.test=FILE            rows to predict into submission.csv
+  data.task=KIND            binary, multiclass or regression (inferred)
+  data.drop=[A,B]           columns to leave out
+  data.keep=[A,B]           columns to keep although they look like a leak or an identifier
+  data.types.COLUMN=KIND    numeric, boolean, categorical, date, text or identifier
+  data.group=COLUMN         rows of one group stay on one side of every split
+  data.time=COLUMN          validate on later rows only
+  data.weight=COLUMN        row weights
+  data.holdout=0            share of rows sealed before the search and scored once after it
+  data.description=TEXT     the task in prose, or a file of it, for an LLM
+  dataset=NAME              take the table and its settings from a task card
+
+The search
+  metric=NAME               roc_auc, log_loss, accuracy, balanced_accuracy, f1, f1_macro,
+                            average_precision, rmse, rmsle, mae, r2 or package.module:function
+  budget.seconds=60         wall clock of the whole command, less waiting for an LLM or a person
+  budget.memory_gb=N        cap on memory
+  optimizer=e               s selects one pipeline; e combines several
+  optimizer.k=auto          how many e combines
+  search.rounds=N           as time allows, unless set
+  modules.candidates=2      plans that a module adds to its baseline, per round
+  modules.NAME.enabled=true preprocessing, feature_engineering, model_selection or tuning
+  modules.NAME.plans=[FILE] your own plans, to compete with the others
+  refit=false               true refits on all rows in place of averaging the fold models
+
+An LLM
+  llm=none                  anthropic, openai, manual or replay
+  llm.model=, llm.base_url= keys come from the SDKs' environment variables
+  llm.share=summary         what the provider sees: schema, summary or rows
+  budget.tokens=200000      hard cap; budget.usd is another
+  review=false              true lets you accept, edit or reject plans before they run
+  preset=paper              the method as published
+
+The run
+  out=DIR                   runs/<name>-<time> unless set; it must be new or empty
+  resume=false              true continues the run in `out`
+  config=FILE               start from a YAML file of settings, such as a run's config.yaml
+  jobs=N, seed=0            all cores unless set
+  -m KEY=A,B                a sweep: one run for each combination
+
+docs/usage.md has every key.
+"""
+
+
+def run(overrides: list[str]) -> int:
+    if {"-m", "--multirun"} & set(overrides):
+        from spio.cli.commands.bench import sweep_fit
+
+        return sweep_fit(overrides)
+
+    from spio.harness.workers import warm_up
+
+    warm_up()  # first, so that the workers' libraries load on another core while ours do
+
+    from spio.cli.config import fit_settings
+
+    settings = fit_settings(overrides)
+
+    from spio.api.fit import fit
+    from spio.api.interrupts import Interrupted
+    from spio.cli.closing import closing_summary, command
+    from spio.cli.progress import display
+    from spio.cli.terminal import complain
+    from spio.search.loop import NoModel
+
+    try:
+        with display(settings.review or settings.llm.provider == "manual") as shown:
+            finished = fit(settings, spent=seconds_since_start(), listeners=[shown])
+    except NoModel as error:
+        complain(str(error))
+        return 1
+    except Interrupted as interruption:
+        print(closing_summary(interruption.run))
+        return 130
+    except KeyboardInterrupt:
+        if shown.out is None:
+            raise
+        again = command("fit", f"out={shown.out}", "resume=true")
+        complain(f"Interrupted before a model was saved. To go on: {again}")
+        return 130
+    print(closing_summary(finished))
+    return 0

@@ -1,0 +1,42 @@
+"""Settings as YAML: a run's config.yaml, and the groups in conf/."""
+
+from dataclasses import asdict
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import yaml
+
+import spio.conf
+from spio.core.settings import Settings
+from spio.core.settings.keys import Tree
+from spio.core.settings.limits import one_of
+from spio.runtime.errors import InputError
+
+GROUPS = Path(spio.conf.__path__[0])
+
+
+def group_file(group: str, choice: str) -> Path:
+    one_of(group, choice, sorted(file.stem for file in (GROUPS / group).glob("*.yaml")))
+    return GROUPS / group / f"{choice}.yaml"
+
+
+def read_config(file: Path) -> Tree:
+    try:
+        tree = yaml.load(file.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings in {file}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(tree, dict):
+        raise InputError(f"{file} holds no settings. It should look like a run's config.yaml.")
+    return tree
+
+
+def config_text(settings: Settings) -> str:
+    tree = asdict(settings)
+    if settings.llm.base_url:
+        # Some gateways take a key in the address, and a run folder gets passed around.
+        address = urlsplit(settings.llm.base_url)
+        public = address._replace(netloc=address.netloc.rpartition("@")[2], query="")
+        tree["llm"]["base_url"] = public.geturl()
+    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)

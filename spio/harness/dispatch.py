@@ -1,0 +1,80 @@
+"""Keeps every worker busy with the most urgent step that can start."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from typing import Generic, TypeVar
+
+Need = TypeVar("Need")
+Step = tuple[Hashable, Callable[[], None]]  # its name, and the blocking call that does it
+
+
+class Dispatcher(Generic[Need]):
+    """Works through needs: those that `meet` waits for, then those left with `queue`.
+
+    `steps(need)` lists what could be started for a need now, and is empty once the need is met
+    or hopeless. A step that is running already is not started again.
+    """
+
+    def __init__(self, threads: int, steps: Callable[[Need], list[Step]]) -> None:
+        self._steps = steps
+        self._urgent: list[Need] = []
+        self._later: list[Need] = []
+        self._running: set[Hashable] = set()
+        self._changed = threading.Condition()
+        self._error: BaseException | None = None
+        self._closed = False
+        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(threads)]
+        for thread in self._threads:
+            thread.start()
+
+    def meet(self, needs: Iterable[Need]) -> None:
+        with self._changed:
+            self._urgent = list(needs)
+            self._changed.notify_all()
+            try:
+                while self._error is None and any(map(self._steps, self._urgent)):
+                    self._changed.wait(0.25)  # time alone can make a need hopeless
+            finally:
+                self._urgent = []
+            if self._error is not None:
+                raise self._error
+
+    def queue(self, needs: Iterable[Need]) -> None:
+        """Replace the work that fills idle workers."""
+        with self._changed:
+            self._later = list(needs)
+            self._changed.notify_all()
+
+    def close(self, kill: Callable[[], None]) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for thread in self._threads:
+            while thread.is_alive():
+                kill()
+                thread.join(0.05)
+
+    def _next(self) -> Step | None:
+        for need in (*self._urgent, *self._later):
+            for step in self._steps(need):
+                if step[0] not in self._running:
+                    return step
+        return None
+
+    def _serve(self) -> None:
+        try:
+            while True:
+                with self._changed:
+                    while not self._closed and (step := self._next()) is None:
+                        self._changed.wait()
+                    if self._closed or step is None:
+                        return
+                    self._running.add(step[0])
+                step[1]()
+                with self._changed:
+                    self._running.remove(step[0])
+                    self._changed.notify_all()
+        except BaseException as error:  # a full disk, say: the waiting thread raises it
+            with self._changed:
+                self._error = error
+                self._changed.notify_all()

@@ -1,0 +1,89 @@
+"""Which rows each fit sees, and how many fits a path gets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spio.core.task import Table, Task
+from spio.runtime.errors import InputError
+from spio.runtime.splits import Split, make_splits
+
+ALL_ROWS = 999  # the "fold" of a refit
+_ENOUGH_ROWS = 3000  # validation rows that tell good paths from middling ones
+_RACE_ROWS = 6000
+_MOST_VALIDATION_ROWS = 30_000  # in a fold; more are better spent on training
+# Work (see `_work_a_row`) that a second of budget buys, over all the folds of one path. It leaves
+# room for about ten paths on two cores, and ignores `jobs` so that results do not depend on it.
+_WORK_A_SECOND = 26_000
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Folds are numbered from 0. A large table also has subsampled ones, from -1 downwards."""
+
+    splits: dict[int, Split]
+    race: tuple[int, ...]  # on which plans and settings are compared
+    core: tuple[int, ...]  # a path that has them all may be chosen
+    spare: tuple[int, ...]  # for the chosen paths, if time is left
+
+    def rungs(self, folds: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """Enough of `folds` to see a clear loser, then all of them."""
+        rows = np.cumsum([len(self.splits[fold][1]) for fold in folds])
+        first = min(int(np.searchsorted(rows, 1200)) + 1, 4)
+        return [folds[:first], folds] if first + 1 < len(folds) else [folds]
+
+
+def first_of(fold: int) -> int:
+    """The fold on which a model learns its settings for `fold`."""
+    return -1 if fold < 0 else 0
+
+
+def make_folds(task: Task, table: Table, seconds: float, seed: int) -> Folds:
+    rows, work = len(table), _work_a_row(task)
+    affordable = _WORK_A_SECOND * seconds / (rows * work)
+    count, core = _counts(rows, affordable)
+    if table.times is not None:
+        count = core = min(5, max(2, core))
+    splits = make_splits(table.y, count, seed, table.groups, table.times)
+    if not splits:
+        raise InputError(
+            "No rows can be held out for validation: data.group needs two or more groups, and "
+            "data.time two or more moments."
+        )
+    core = min(core, len(splits))
+    if rows < 1000 and affordable >= 48 and table.times is None:  # repeated, to steady the scores
+        splits += make_splits(table.y, count, seed + 1, table.groups)
+        core = len(splits)
+    rng = np.random.default_rng(seed)
+    # Shuffled, so that a validation row's place says nothing about its label.
+    numbered = {k: (fit, rng.permutation(held)) for k, (fit, held) in enumerate(splits)}
+    held_rows = np.cumsum([len(held) for _, held in splits])
+    race = tuple(range(min(core, count, int(np.searchsorted(held_rows, _RACE_ROWS)) + 1)))
+    sample = max(400, int(0.6 * _WORK_A_SECOND * seconds / work))
+    if sample < 0.7 * len(splits[0][0]):
+        race = (-1, -2)[: len(splits)]
+        for fold in race:
+            fit, held = numbered[-fold - 1]
+            numbered[fold] = np.sort(rng.permutation(fit)[:sample]), held[: min(2 * sample, 8000)]
+    return Folds(numbered, race, tuple(range(core)), tuple(range(core, min(len(splits), 8))))
+
+
+def _work_a_row(task: Task) -> float:
+    width = sum(60 if kind == "text" else 1 for kind in task.columns.values())
+    return float((width + 15) * (len(task.classes) ** 0.8 if task.kind == "multiclass" else 1))
+
+
+def _counts(rows: int, affordable: float) -> tuple[int, int]:
+    """Into how many parts to cut the rows, and how many of those each path predicts.
+
+    Where all cannot be afforded, a few fits on seven eighths of the rows beat more fits on fewer.
+    """
+    if affordable >= 8:
+        return 8, 8
+    count = max(8, min(20, rows // _MOST_VALIDATION_ROWS))
+    core = max(round(affordable), -(-_ENOUGH_ROWS * count // rows))
+    if core <= 4:
+        return count, core
+    if affordable >= 1.5:
+        return (max(5, round(affordable)),) * 2
+    return 5, 3 if affordable >= 0.5 else 1

@@ -1,0 +1,107 @@
+"""Permutation importance: how much worse the score gets when a column is shuffled."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spio.harness.job import Job, Stopped
+from spio.harness.metrics import Metric
+from spio.harness.workers import Workers
+from spio.runtime.model import Model
+from spio.runtime.pipeline import Labels
+
+_SENT_ROWS = 5_000
+_SENT_CELLS = 2_000_000
+_ENOUGH_ROWS = 100
+_BLOCKS = 5
+_LONGEST = 3_600.0
+
+
+class NotMeasured(Exception):
+    """Importance could not be had; the message says why."""
+
+
+@dataclass(frozen=True)
+class Importance:
+    table: pd.DataFrame  # column, importance, spread; the most important first
+    rows: int  # distinct rows behind the figures
+
+
+def permutation_importance(
+    model: Model,
+    X: pd.DataFrame,
+    labels: Labels,
+    metric: Metric,
+    *,
+    seed: int,
+    threads: int,
+    seconds: float | None = None,
+) -> Importance:
+    """In the metric's own units, and positive where the column helps."""
+    limit = _LONGEST if seconds is None else seconds
+    deadline = time.monotonic() + limit
+    count = min(_SENT_ROWS, max(500, _SENT_CELLS // X.shape[1]))
+    sent = np.random.default_rng(seed).permutation(len(X))[:count]
+    arguments = {"model": model, "X": X.iloc[sent], "seed": seed, "threads": threads}
+    job = Job(
+        "spio.output.explain.shuffling:shuffled_predictions",
+        {**arguments, "seconds": None if seconds is None else 0.7 * seconds},
+        seconds=0.9 * limit,
+        confined=model.generated,
+    )
+    with Workers(1) as workers:
+        outcome = workers.run(job)
+    if isinstance(outcome, Stopped):
+        late = outcome.cause == "timeout"
+        raise NotMeasured("there was not enough time" if late else outcome.reason)
+    rows = sent[outcome.value["rows"]]
+    if len(rows) < min(_ENOUGH_ROWS, len(X)):
+        raise NotMeasured("there was not enough time")
+    scorer = _Scorer(metric, labels, rows, outcome.value["predictions"], model, deadline)
+    drops = scorer.drops(np.arange(len(rows)))
+    if not np.isfinite(drops).any():
+        raise NotMeasured(f"{metric.name} is not defined on these rows")
+    measured = pd.DataFrame(
+        {"importance": drops, "spread": scorer.spreads()}, index=outcome.value["columns"]
+    )
+    table = pd.DataFrame({"column": X.columns}).join(measured)
+    table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    return Importance(table, len(np.unique(rows)))
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    metric: Metric
+    labels: Labels
+    rows: np.ndarray
+    predictions: np.ndarray  # as they are, then with each column shuffled
+    model: Model
+    deadline: float
+
+    def drops(self, part: np.ndarray) -> np.ndarray:
+        rows, scores = self.rows[part], []
+        weights = None if self.labels.weights is None else self.labels.weights[rows]
+        for values in self.predictions:
+            if time.monotonic() > self.deadline:
+                raise NotMeasured("there was not enough time")
+            try:
+                score = self.metric.score(
+                    self.labels.y[rows], values[part], weights, self.model.class_factors
+                )
+            except ValueError:  # as when one class is all that these rows hold
+                score = math.nan
+            scores.append(score)
+        change = np.array(scores[1:]) - scores[0]
+        return (-change if self.metric.higher_is_better else change) + 0.0  # never -0.0
+
+    def spreads(self) -> np.ndarray:
+        """Standard errors by the jackknife. A row's repeats stay in one block."""
+        block = np.unique(self.rows, return_inverse=True)[1] % _BLOCKS
+        try:
+            parts = np.array([self.drops(np.flatnonzero(block != at)) for at in range(_BLOCKS)])
+        except NotMeasured:
+            return np.full(len(self.predictions) - 1, math.nan)
+        return parts.std(axis=0) * math.sqrt(_BLOCKS - 1)

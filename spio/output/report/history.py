@@ -1,0 +1,67 @@
+"""What the journal and the summary say about each plan."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spio.journal import Event
+from spio.output.report.wording import known, spaced
+
+_AUTHORS = {"builtin": "built in", "llm": "written by the LLM", "user": "your own"}
+
+
+@dataclass(frozen=True)
+class Tried:
+    id: str
+    anchor: str
+    module: str
+    title: str  # the name, numbered where a module has several plans of one name
+    parent: str | None
+    round: int
+    baseline: bool
+    author: str
+    status: str  # "chosen", or the search's verdict
+    rationale: str
+    code: str
+    gain: float | None  # share of the loss removed
+    weight: float  # of the members that use it
+    failures: tuple[str, ...]
+
+
+def of_kind(events: Iterable[Event], kind: str) -> list[Event]:
+    return [event for event in events if event["event"] == kind]
+
+
+def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tried]:
+    """By id, in the order proposed."""
+    code = {event["id"]: event["code"] for event in of_kind(events, "plan")}
+    weights: dict[str, float] = defaultdict(float)
+    for member in summary["members"]:
+        for plan_id in member["plans"].values():
+            weights[plan_id] += member["weight"]
+    failures: dict[str, dict[str, None]] = defaultdict(dict)
+    for event in of_kind(events, "failure"):
+        failures[event["plans"].get(event["module"])][event["reason"]] = None
+    seen: dict[tuple[str, str], int] = defaultdict(int)
+    tried = {}
+    for number, plan in enumerate(summary["plans"]):
+        plan_id, name = plan["id"], (plan["module"], plan["name"])
+        seen[name] += 1
+        tried[plan_id] = Tried(
+            id=plan_id,
+            anchor=f"plan-{number}",
+            module=plan["module"],
+            title=spaced(plan["name"]) + (f" ({seen[name]})" if seen[name] > 1 else ""),
+            parent=plan["parent"],
+            round=plan["round"],
+            baseline=plan["baseline"],
+            author=_AUTHORS.get(plan["source"], plan["source"]),
+            status="chosen" if plan_id in weights else plan["status"],
+            rationale=plan["rationale"],
+            code=code.get(plan_id, ""),
+            gain=plan["gain"] if known(plan.get("gain")) else None,
+            weight=weights.get(plan_id, 0.0),
+            failures=tuple(failures.get(plan_id, ())),
+        )
+    return tried

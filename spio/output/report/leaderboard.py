@@ -1,0 +1,30 @@
+"""The leaderboard's rows, ready to show."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from spio.core.plan import MODULES
+from spio.output.report.history import Tried
+from spio.output.report.wording import known
+
+
+def leaderboard_rows(table: pd.DataFrame, plans: Mapping[str, Tried]) -> list[dict[str, Any]]:
+    return [
+        {
+            **{key: row[key] for key in ("rank", "path", "score", "spread", "folds", "seconds")},
+            "plans": [plans[row[module]] for module in MODULES if row[module] in plans],
+            "settings": _settings(row["params"]),
+            "weight": row["weight"] if known(row["weight"]) else 0.0,
+            "flag": row["status"] if row["status"] in ("failed", "rejected") else "",
+        }
+        for row in table.to_dict("records")
+    ]
+
+
+def _settings(params: object) -> str:
+    values = json.loads(params) if isinstance(params, str) else {}
+    shown = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
+    return ", ".join(shown)

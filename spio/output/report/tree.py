@@ -1,0 +1,58 @@
+"""Lays the plans out in four columns, with a line from each to its parent."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from spio.core.plan import MODULES
+from spio.output.report.history import Tried
+
+NODE_WIDTH, _PITCH = 20.5, 26.5  # percentages of the picture's width
+
+
+@dataclass(frozen=True)
+class Node:
+    plan: Tried
+    left: float  # a percentage
+    row: float
+
+
+@dataclass(frozen=True)
+class Edge:
+    curve: str  # an SVG path, in percentages across and rows down
+    weight: float  # of the members that take it; 0 for mere descent
+
+
+@dataclass(frozen=True)
+class Tree:
+    nodes: list[Node]
+    edges: list[Edge]
+    rows: int
+    lefts: list[float]  # of the columns
+
+
+def plan_tree(plans: Mapping[str, Tried], members: Iterable[Mapping[str, Any]]) -> Tree:
+    weights = {(p.parent, p.id): 0.0 for p in plans.values() if p.parent in plans}
+    for member in members:
+        for step in pairwise(member["plans"][module] for module in MODULES):
+            weights[step] = weights.get(step, 0.0) + member["weight"]
+    columns = [[plan for plan in plans.values() if plan.module == module] for module in MODULES]
+    rows = max(map(len, columns))
+    nodes: dict[str | None, Node] = {}
+    for at, column in enumerate(columns):
+        # Children follow their parents' order, so that few lines cross.
+        column.sort(key=lambda plan: nodes[plan.parent].row if plan.parent in nodes else -1)
+        for place, plan in enumerate(column):
+            nodes[plan.id] = Node(plan, at * _PITCH, place + (rows - len(column)) / 2)
+    edges = [
+        Edge(_curve(nodes[start], nodes[end]), weight)
+        for (start, end), weight in sorted(weights.items(), key=lambda item: item[1])
+    ]
+    return Tree(list(nodes.values()), edges, rows, [at * _PITCH for at in range(len(MODULES))])
+
+
+def _curve(start: Node, end: Node) -> str:
+    x0, y0, x1, y1 = start.left + NODE_WIDTH, start.row + 0.5, end.left, end.row + 0.5
+    middle = (x0 + x1) / 2
+    return f"M{x0:g} {y0:g}C{middle:g} {y0:g} {middle:g} {y1:g} {x1:g} {y1:g}"

@@ -1,0 +1,53 @@
+"""Numbers and names as the report says them."""
+
+import math
+from typing import TypeGuard
+
+MODULE_TITLES = {
+    "preprocessing": "Preprocessing",
+    "feature_engineering": "Feature engineering",
+    "model_selection": "Model selection",
+    "tuning": "Tuning",
+}
+METRIC_TITLES = {
+    "roc_auc": "ROC AUC",
+    "log_loss": "Log loss",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "f1": "F1",
+    "f1_macro": "Macro F1",
+    "average_precision": "Average precision",
+    "rmse": "RMSE",
+    "rmsle": "RMSLE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+
+
+def known(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def figure(value: object, digits: int = 4) -> str:
+    """Significant digits, with an exponent only for the tiny and the huge.
+
+    >>> [figure(value) for value in (0.87, 24513.7, 1.5e-7, 0.0, None)]
+    ['0.8700', '24,514', '1.5e-07', '0', 'n/a']
+    """
+    if not known(value):
+        return "n/a"
+    if not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def metric_title(name: str) -> str:
+    return METRIC_TITLES.get(name, name.rpartition(":")[2])
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")

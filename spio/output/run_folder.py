@@ -1,0 +1,98 @@
+"""Reads a run folder (see docs/run-folder.md). Each part is loaded when it is first asked for."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from spio.core.plan import MODULES
+from spio.core.settings.files import read_config
+from spio.harness.predicting import predict
+from spio.journal import Event, read_events
+from spio.runtime.errors import InputError
+from spio.runtime.model import Model
+from spio.runtime.schema import Schema
+from spio.runtime.storage import damaged, load_model, load_schema, read_versioned
+
+_SUMMARY_KEYS = (
+    *("task", "target", "classes", "metric", "higher_is_better", "score", "spread"),
+    *("trivial_score", "holdout_score", "rows", "columns", "seconds", "finished", "warnings"),
+    *("members", "plans", "llm", "versions"),
+)
+
+
+class Run:
+    def __init__(self, folder: Path, summary: dict[str, Any]) -> None:
+        self.folder = folder
+        self.summary = summary
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> Self:
+        folder = Path(folder).expanduser()
+        file = folder / "summary.json"
+        if not file.is_file():
+            raise InputError(_why_not_a_run(folder))
+        summary = read_versioned(file)
+        if missing := [key for key in _SUMMARY_KEYS if key not in summary]:
+            raise damaged(file, f"lacks {', '.join(missing)}")
+        return cls(folder, summary)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return read_config(self._file("config.yaml"))
+
+    @cached_property
+    def schema(self) -> Schema:
+        return load_schema(self.folder / "model")
+
+    @cached_property
+    def model(self) -> Model:
+        return load_model(self.folder / "model", predict)[0]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return read_events(self._file("journal.jsonl"))
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        return self._table("leaderboard.csv", ["path", *MODULES])
+
+    @cached_property
+    def oof(self) -> pd.DataFrame:
+        """Labels stay text, spelled as in the training file."""
+        labels = [] if self.summary["task"] == "regression" else ["actual", "prediction"]
+        return self._table("oof.csv", labels)
+
+    def _file(self, name: str) -> Path:
+        if not (self.folder / name).is_file():
+            raise damaged(self.folder / name, "is missing")
+        return self.folder / name
+
+    def _table(self, name: str, texts: list[str]) -> pd.DataFrame:
+        file = self._file(name)
+        try:
+            frame = pd.read_csv(
+                file, dtype=dict.fromkeys(texts, "str"), keep_default_na=False, na_values=[""]
+            )
+        except ValueError:
+            raise damaged(file, "is not valid CSV") from None
+        if not set(texts) <= set(frame.columns):
+            raise damaged(file, "has lost columns")
+        return frame
+
+
+def _why_not_a_run(folder: Path) -> str:
+    if not folder.exists():
+        return f"There is no run folder at {folder}. Give the folder that `spio fit` wrote."
+    if (folder / "model" / "model.json").is_file() and not (folder / "work").is_dir():
+        return str(damaged(folder / "summary.json", "is missing"))
+    if (folder / "journal.jsonl").is_file():
+        return (
+            f"The run in {folder} has no model yet. If it has stopped, continue it with: "
+            f"spio fit out={folder} resume=true"
+        )
+    inside = sorted(file.parent for file in folder.glob("*/summary.json"))
+    hint = f"Did you mean {inside[-1]}?" if inside else "Give the folder that `spio fit` wrote."
+    return f"{folder} is not a run folder: it has no summary.json. {hint}"

@@ -1,0 +1,72 @@
+"""Tells whether a stored model still predicts what it did, under the libraries now installed."""
+
+import hashlib
+import platform
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from .errors import InputError
+
+LIBRARIES = (
+    "numpy",
+    "pandas",
+    "pyarrow",  # where it is installed, pandas keeps text in it, and so do the pickles
+    "scipy",
+    "scikit-learn",
+    "lightgbm",
+    "xgboost",
+    "xgboost-cpu",
+    "catboost",
+)
+_TOLERANCE = 1e-4  # of the predictions' range: above float32 noise, below any real change
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Python's, and those of the libraries that plans may use, by the name that pip knows."""
+    versions = {"python": platform.python_version()}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+@cache
+def runtime_digest() -> str:
+    """Changes with the code of ours that stands between the fitted steps and a prediction."""
+    files = (Path(__file__).with_name(name) for name in ("encoding.py", "model.py", "pipeline.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def check_predictions(
+    folder: Path, stored: Mapping[str, str], predict: Callable[[], np.ndarray], expected: np.ndarray
+) -> None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # libraries warn of old pickles; we test them instead
+            found = predict()
+    except Exception as error:  # an old pickle can fail in any way
+        problem = f"cannot be used ({type(error).__name__}: {' '.join(str(error).split())[:200]})"
+    else:
+        scale = float(np.ptp(expected)) + 0.01 * float(np.abs(expected).max())
+        if found.shape == expected.shape and np.allclose(found, expected, 0, _TOLERANCE * scale):
+            return
+        problem = "no longer predicts its probe rows as it did"
+    now = library_versions()
+    changes = [
+        f"{name} {version}, now {now.get(name, 'not installed')}"
+        for name, version in stored.items()
+        if now.get(name) != version
+    ]
+    raise InputError(
+        f"The model in {folder} {problem}. It was trained with other versions "
+        f"({'; '.join(changes) or 'of spio itself'}). Install those, or refit: "
+        f"spio fit config={folder.parent / 'config.yaml'} "
+        "(in an export: python pipeline.py train TRAIN.csv)."
+    )

@@ -1,0 +1,207 @@
+"""A model as a folder: model.json, the plans' sources, and the fitted pickles.
+
+model.json is written last and names every other file with its checksum. Loading unpickles
+nothing and runs no plan, unless the libraries have changed and the probe rows must be predicted.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .atomic import write_atomically
+from .compatibility import check_predictions, library_versions, runtime_digest
+from .errors import InputError
+from .model import Fit, Member, Model
+from .pipeline import Recipe
+from .schema import Schema
+
+FORMAT = 1
+PROBE_ROWS = 64
+
+Predict = Callable[[Model, pd.DataFrame], np.ndarray]
+
+
+def probe_rows(X: pd.DataFrame) -> pd.DataFrame:
+    return X.sample(min(PROBE_ROWS, len(X)), random_state=0).reset_index(drop=True)
+
+
+def save_model(
+    folder: Path,
+    model: Model,
+    schema: Schema,
+    probe_X: pd.DataFrame,
+    expected: np.ndarray | None = None,
+) -> None:
+    """`expected` is the model's prediction for `probe_X`, if the caller has it already."""
+    if expected is None:
+        probe_X = probe_X if len(probe_X) <= PROBE_ROWS else probe_rows(probe_X)
+        expected = model.predict(probe_X)
+    for name in ("plans", "fits"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    fits = [fit for member in model.members for fit in member.fits]
+    blobs = list(dict.fromkeys(blob for fit in fits for blob in (fit.prefix, fit.model)))
+    with ThreadPoolExecutor(4) as pool:  # hashing and writing release the interpreter
+        names = dict(zip(blobs, pool.map(lambda blob: _store(folder, blob), blobs), strict=True))
+    sources: dict[str, str] = {}
+    members = []
+    for member in model.members:
+        files = {module: plan_file(module, member.plans[module]) for module in member.recipe.code}
+        sources |= {file: member.recipe.code[module] for module, file in files.items()}
+        members.append(
+            {
+                "weight": float(member.weight),
+                "plans": dict(member.plans),
+                "generated": member.generated,
+                "recipe": asdict(member.recipe) | {"code": files},
+                "fits": [{"prefix": names[f.prefix], "model": names[f.model]} for f in member.fits],
+            }
+        )
+    for file, code in sources.items():
+        write_atomically(folder / file, code)
+    manifest = {
+        "format": FORMAT,
+        "versions": library_versions(),
+        "runtime": runtime_digest(),
+        "schema": schema.to_json(),
+        "class_factors": model.class_factors,
+        "members": members,
+        "sources": {file: _checksum(code.encode()) for file, code in sources.items()},
+        "probe": {"rows": _columns_json(probe_X), "predictions": expected.tolist()},
+    }
+    write_atomically(folder / "model.json", json.dumps(manifest, default=lambda v: v.tolist()))
+    wanted = {folder / file for file in (*names.values(), *sources)}
+    for stale in {*folder.glob("fits/*"), *folder.glob("plans/*.py")} - wanted:
+        stale.unlink()
+
+
+def load_model(folder: Path, predict: Predict = Model.predict) -> tuple[Model, Schema]:
+    """Under other library versions, `predict` must first reproduce the probe rows' predictions."""
+    manifest = read_manifest(folder)
+    try:
+        model, schema = _model(folder, manifest), Schema.from_json(manifest["schema"])
+        versions, runtime, probe = manifest["versions"], manifest["runtime"], manifest["probe"]
+        if versions == library_versions() and runtime == runtime_digest():
+            return model, schema
+        rows, expected = _frame(probe["rows"]), np.asarray(probe["predictions"], dtype=float)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise _unreadable(folder, error) from error
+    check_predictions(folder, versions, lambda: predict(model, rows), expected)
+    return model, schema
+
+
+def load_schema(folder: Path) -> Schema:
+    try:
+        return Schema.from_json(read_manifest(folder)["schema"])
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise _unreadable(folder, error) from error
+
+
+def load_probe(folder: Path) -> pd.DataFrame:
+    """A few random training rows, as the schema conforms them."""
+    try:
+        return _frame(read_manifest(folder)["probe"]["rows"])
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise _unreadable(folder, error) from error
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    return read_versioned(folder / "model.json")
+
+
+def read_versioned(file: Path) -> dict[str, Any]:
+    """A JSON object whose `format` this code can read."""
+    try:
+        content = json.loads(file.read_bytes())
+    except FileNotFoundError:
+        raise damaged(file, "is missing") from None
+    except ValueError:
+        raise damaged(file, "is not valid JSON") from None
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise damaged(file, "has no format number")
+    check_format(file, content["format"])
+    return content
+
+
+def check_format(file: Path, number: int) -> None:
+    if number > FORMAT:
+        raise InputError(
+            f"{file} has format {number}, from a newer spio; this one reads formats up to "
+            f"{FORMAT}. Upgrade spio."
+        )
+
+
+def damaged(file: Path, how: str) -> InputError:
+    return InputError(
+        f"The run is damaged: {file} {how}. Copy the whole folder again from its source, "
+        "or fit again."
+    )
+
+
+def plan_file(module: str, plan_id: str) -> str:
+    return f"plans/{module}_{re.sub(r'[^0-9A-Za-z_-]', '_', plan_id)}.py"
+
+
+def _unreadable(folder: Path, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return InputError(*error.args)
+    return damaged(folder / "model.json", f"is incomplete ({type(error).__name__}: {error})")
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _store(folder: Path, blob: bytes) -> str:
+    name = f"fits/{_checksum(blob)}.pkl"
+    write_atomically(folder / name, blob)
+    return name
+
+
+def _read(folder: Path, name: str, checksum: str) -> bytes:
+    try:
+        content = (folder / name).read_bytes()
+    except FileNotFoundError:
+        raise damaged(folder / name, "is missing") from None
+    if name.endswith(".py") and _checksum(content) != checksum:
+        content = content.replace(b"\r\n", b"\n")  # as git on Windows checks it out
+    if _checksum(content) != checksum:
+        raise damaged(folder / name, "has changed since the model was trained")
+    return content
+
+
+def _model(folder: Path, manifest: dict[str, Any]) -> Model:
+    code = {name: _read(folder, name, sha).decode() for name, sha in manifest["sources"].items()}
+    names = list({name for m in manifest["members"] for fit in m["fits"] for name in fit.values()})
+    with ThreadPoolExecutor(4) as pool:
+        contents = pool.map(lambda name: _read(folder, name, Path(name).stem), names)
+        blobs = dict(zip(names, contents, strict=True))
+    members = []
+    for entry in manifest["members"]:
+        sources = {module: code[name] for module, name in entry["recipe"]["code"].items()}
+        recipe = Recipe(**entry["recipe"] | {"code": sources})
+        fits = tuple(Fit(blobs[fit["prefix"]], blobs[fit["model"]]) for fit in entry["fits"])
+        members.append(Member(entry["weight"], entry["plans"], recipe, fits, entry["generated"]))
+    factors = manifest["class_factors"]
+    return Model(tuple(members), None if factors is None else tuple(factors))
+
+
+def _columns_json(X: pd.DataFrame) -> dict[str, Any]:
+    def cells(column: pd.Series) -> list[Any]:
+        values = column.astype("str") if column.dtype.kind == "M" else column
+        return [None if pd.isna(value) else value for value in values.tolist()]
+
+    return {str(name): {"dtype": str(c.dtype), "cells": cells(c)} for name, c in X.items()}
+
+
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: pd.Series(c["cells"], dtype=c["dtype"]) for name, c in columns.items()}
+    )

@@ -1,0 +1,117 @@
+"""Runs tuning plans: Optuna proposes settings, and the harness measures them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from spio.core.evidence import Failed, Outcome, Scored
+from spio.core.plan import Path, Plan
+from spio.search.race import race_models
+from spio.search.tuning_plan import Tuning, read_tuning
+
+if TYPE_CHECKING:
+    from spio.search.lab import Lab
+
+_BATCH = 4  # trials asked for at once. Not `jobs`, or the result would depend on it.
+_TRIALS_A_ROUND = 12  # times the round's number
+_MOST_TRIALS = 96
+
+
+def tune(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
+    outcomes: dict[str, Outcome] = {}
+    finalists: dict[str, Path] = {}
+    for plan in plans:
+        path = lab.path_for(plan)
+        try:
+            tuning = read_tuning(plan)
+        except ValueError as error:
+            found: Path | Failed = Failed(path, "tuning", str(error))
+        else:
+            found = _search(lab, path, tuning, list(finalists.values())) if tuning.space else path
+        if isinstance(found, Failed):
+            outcomes[plan.id] = found
+            lab.mark(plan, "skipped" if found.cause == "budget" else "failed")
+        else:
+            finalists[plan.id] = found
+    if raced := [plan for plan in plans if plan.id in finalists]:
+        results = race_models(lab, raced, [finalists[plan.id] for plan in raced])
+        outcomes |= {plan.id: outcome for plan, outcome in zip(raced, results, strict=True)}
+    return [outcomes[plan.id] for plan in plans]
+
+
+def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path | Failed:
+    """The path with the best settings found. `waiting` paths fill idle workers meanwhile."""
+    import optuna
+
+    lab.trainer.queue((other, fold) for other in waiting for fold in lab.folds.core)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    seed = (lab.settings.seed + lab.round) % 2**32
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6))
+    for start in tuning.starts:
+        study.enqueue_trial(_as_asked(start, tuning.space))
+    rungs = lab.folds.rungs(lab.folds.race)
+    last_round = lab.round == lab.settings.search.rounds
+    stop_at = lab.left * (0.45 if last_round else 0.8)
+    results: list[tuple[float, dict[str, Any]]] = []  # of trials that reached the last rung
+    early: list[float] = []
+    failed = Failed(path, "tuning", "Time ran out before any settings were measured.", "budget")
+    batch_seconds = 0.0
+    for _ in range(min(_TRIALS_A_ROUND * lab.round, _MOST_TRIALS) // _BATCH):
+        if (before := lab.left) - batch_seconds < stop_at:
+            break
+        trials = [study.ask() for _ in range(_BATCH)]
+        points = [_suggest(trial, tuning.space) for trial in trials]
+        paths = [path.with_params({**point, **tuning.trial}) for point in points]
+        losses = {}
+        for index, outcome in enumerate(lab.measure(paths, rungs[0])):
+            if isinstance(outcome, Scored):
+                losses[index] = _loss(lab, paths[index], rungs[0])
+            elif outcome.cause != "budget":
+                failed = outcome
+        early = sorted([*early, *losses.values()])
+        # Optuna is told the first rung's loss, which all trials have; the best third go on.
+        for index, trial in enumerate(trials):
+            state = None if index in losses else optuna.trial.TrialState.FAIL
+            study.tell(trial, losses.get(index), state)
+        best = [index for index, loss in losses.items() if loss <= early[len(early) // 3]]
+        for index, outcome in zip(best, lab.measure([paths[i] for i in best], rungs[-1]), strict=True):
+            if isinstance(outcome, Scored):
+                results.append((_loss(lab, paths[index], rungs[-1]), points[index]))
+        batch_seconds = before - lab.left
+        if not losses:
+            break
+    if not results:
+        return replace(failed, path=path)
+    return path.with_params(min(results, key=lambda result: result[0])[1])
+
+
+def _loss(lab: "Lab", path: Path, folds: Sequence[int]) -> float:
+    return lab.judge(folds).smooth_loss(lab.oof(path, folds))
+
+
+def _suggest(trial: Any, space: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    point = {}
+    for name, choice in space.items():
+        if "choices" in choice:  # by their spelling, since Optuna takes no lists
+            options = {repr(option): option for option in choice["choices"]}
+            point[name] = options[trial.suggest_categorical(name, list(options))]
+            continue
+        low, high, log = choice["low"], choice["high"], bool(choice.get("log"))
+        if isinstance(low, int) and isinstance(high, int):
+            point[name] = trial.suggest_int(name, low, high, log=log)
+        else:
+            point[name] = float(f"{trial.suggest_float(name, low, high, log=log):.3g}")
+    return point
+
+
+def _as_asked(start: dict[str, Any], space: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """A starting point as `_suggest` will ask for it. What does not fit the space is sampled."""
+    asked: dict[str, Any] = {}
+    for name in space.keys() & start.keys():
+        choice, value = space[name], start[name]
+        if "choices" in choice:
+            if repr(value) in map(repr, choice["choices"]):
+                asked[name] = repr(value)
+        elif isinstance(value, int | float):
+            asked[name] = min(max(value, choice["low"]), choice["high"])
+    return asked
