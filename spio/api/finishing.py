@@ -5,6 +5,7 @@ journal's `saved` event then closes the selection for good, and only after it is
 scored. `finished` in summary.json comes before the report, which a run can do without.
 """
 
+import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +73,7 @@ class Finisher:
             else:
                 summary = Run.open(self.folder).summary
             if held:
-                self._score_holdout(model, held.result())
+                self._score_holdout(model, held)
             if tested:
                 self._write_submission(model, tested)
         run = self._publish(summary, final)
@@ -84,6 +85,8 @@ class Finisher:
 
     def _save(self, result: Result, probed: Future[np.ndarray]) -> dict[str, Any]:
         data, metric, model = self.inputs.data, self.inputs.metric, result.model
+        for name in ("report.html", "submission.csv"):  # an interrupted attempt's, of another model
+            (self.folder / name).unlink(missing_ok=True)
         decided = model.decide(result.oof)
         oof = oof_frame(data.task, data.table, result.oof_positions, result.oof, decided)
         write_csv(oof, self.folder / "oof.csv")
@@ -116,13 +119,24 @@ class Finisher:
             self.journal.append("saved", sync=True)
         return summary
 
-    def _score_holdout(self, model: Model, predictions: np.ndarray) -> None:
+    def _score_holdout(self, model: Model, held: Future[np.ndarray]) -> None:
         holdout = self.inputs.data.holdout
         assert holdout is not None
+        try:
+            predictions = held.result()
+        except PlanError as error:
+            self.journal.warn(f"The model is saved, but it fails on the holdout rows. {error}")
+            return
         score = self.inputs.metric.score(
             holdout.y, predictions, holdout.weights, model.class_factors
         )
-        self.journal.append("holdout", sync=True, score=float(score), rows=len(holdout))
+        known = math.isfinite(score)
+        self.journal.append("holdout", sync=True, score=score if known else None, rows=len(holdout))
+        if not known:
+            self.journal.warn(
+                f"{self.inputs.metric.name} is undefined on the {len(holdout)} holdout rows. "
+                "Raise data.holdout."
+            )
 
     def _write_submission(self, model: Model, tested: Future[np.ndarray]) -> None:
         test, schema = self.inputs.test, self.inputs.data.schema

@@ -45,7 +45,9 @@ def fit(
     check_settings(settings)
     table = settings.data.path if source is None else source
     if table is None:
-        table, settings = str(example.PATH), replace(settings, data=example.with_example(settings.data))
+        _refuse_lost_run(settings)
+        table = str(example.PATH)
+        settings = replace(settings, data=example.with_example(settings.data))
     if settings.out is not None:
         check_free(Path(settings.out).expanduser(), settings.resume)
     inputs = read_inputs(table, settings)
@@ -66,6 +68,15 @@ def fit(
     if pressed.is_set() or not run.summary["finished"]:
         raise Interrupted(run)
     return run
+
+
+def _refuse_lost_run(settings: Settings) -> None:
+    """Or a mistyped `out=` would be answered with a model of the example table."""
+    if settings.resume and not Path(settings.out or "", "config.yaml").expanduser().is_file():
+        raise InputError(
+            f"There is no run to resume in {settings.out}. Check out=, or give the whole command "
+            "again."
+        )
 
 
 def _open_journal(folder: Path, settings: Settings, inputs: Inputs, budget: Budget) -> Journal:

@@ -2,15 +2,27 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 
 def write_atomically(file: Path, content: bytes | str) -> None:
-    partial = file.with_name(f".{file.name}.{os.getpid()}-{threading.get_ident()}.partial")
+    data = content.encode() if isinstance(content, str) else content
     try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(file)
+        if file.exists() and not file.is_file():  # a pipe or a device must not be replaced
+            file.write_bytes(data)
+        else:
+            _replace(file.resolve(), data)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None
+
+
+def _replace(file: Path, data: bytes) -> None:
+    partial = file.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
+    try:
+        partial.write_bytes(data)
+        with suppress(OSError):  # a private file stays private
+            partial.chmod(file.stat().st_mode)
+        partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,14 +1,16 @@
 """Settings as YAML: a run's config.yaml, and the groups in conf/."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import yaml
 
 import spio.conf
 from spio.core.settings import Settings
-from spio.core.settings.keys import Tree
+from spio.core.settings.keys import Tree, build, locate, merged, put
 from spio.core.settings.limits import one_of
 from spio.runtime.errors import InputError
 
@@ -18,6 +20,26 @@ GROUPS = Path(spio.conf.__path__[0])
 def group_file(group: str, choice: str) -> Path:
     one_of(group, choice, sorted(file.stem for file in (GROUPS / group).glob("*.yaml")))
     return GROUPS / group / f"{choice}.yaml"
+
+
+def settings_from(values: Mapping[str, Any]) -> Settings:
+    """The command line's keys with Python values. Of two for one key, the later wins.
+
+    >>> settings_from({"optimizer": "s", "budget.seconds": 5}).optimizer.name
+    's'
+    """
+    groups: Tree = {}
+    tree: Tree = {}
+    for key, value in values.items():
+        steps, _ = locate(Settings, key)
+        if isinstance(value, str) and (GROUPS / key).is_dir():
+            group = read_config(group_file(key, value))
+            groups = merged(groups, group if key == "preset" else {key: group})
+        else:
+            part: Tree = {}
+            put(part, steps, value)
+            tree = merged(tree, part)
+    return build(Settings, merged(groups, tree))
 
 
 def read_config(file: Path) -> Tree:

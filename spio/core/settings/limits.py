@@ -4,14 +4,15 @@ from collections.abc import Iterable
 
 from spio.core.settings import Settings
 from spio.core.settings.keys import did_you_mean
+from spio.core.settings.llm import PROVIDERS, SHARES
 from spio.runtime.errors import InputError
 
 
 def check_settings(settings: Settings) -> None:
-    optimizer, budget = settings.optimizer, settings.budget
+    optimizer, budget, llm = settings.optimizer, settings.budget, settings.llm
     one_of("optimizer", optimizer.name, ["s", "e"])
-    one_of("llm", settings.llm.provider, ["none", "anthropic", "openai", "manual", "replay"])
-    one_of("llm.share", settings.llm.share, ["schema", "summary", "rows"])
+    one_of("llm", settings.llm.provider, PROVIDERS)
+    one_of("llm.share", settings.llm.share, SHARES)
     one_of("search.planner", settings.search.planner, ["fixed", "guided", "random"])
     one_of("preset", settings.preset, ["paper"])
     one_of("data.task", settings.data.task, ["binary", "multiclass", "regression"])
@@ -24,10 +25,21 @@ def check_settings(settings: Settings) -> None:
         ("budget.tokens", budget.tokens, 0),
         ("budget.usd", budget.usd, 0),
         ("jobs", settings.jobs, 1),
+        ("llm.rounds", llm.rounds, 1),
+        ("llm.repairs", llm.repairs, 0),
+        ("llm.retries", llm.retries, 0),
+        ("llm.max_tokens", llm.max_tokens, 1),
+        ("llm.concurrency", llm.concurrency, 1),
+        ("llm.input_price", llm.input_price, 0),
+        ("llm.output_price", llm.output_price, 0),
     ]:
         if value is not None and value < least:
             raise InputError(f"{key} must be at least {least}, not {value}.")
-    for key, amount in [("budget.seconds", budget.seconds), ("budget.memory_gb", budget.memory_gb)]:
+    for key, amount in [
+        ("budget.seconds", budget.seconds),
+        ("budget.memory_gb", budget.memory_gb),
+        ("llm.timeout", llm.timeout),
+    ]:
         if amount is not None and amount <= 0:
             raise InputError(f"{key} must be more than 0, not {amount:g}.")
     if not 0 <= settings.seed < 2**31:
@@ -57,7 +69,6 @@ def _check_combinations(settings: Settings) -> None:
     for asked, name in [
         (settings.preset == "paper", "preset=paper"),
         (settings.search.planner == "guided", "search.planner=guided"),
-        (settings.review, "review=true"),
     ]:
         if asked and settings.llm.provider == "none":
             raise InputError(f"{name} needs an LLM. Add llm=anthropic, llm=openai or llm=manual.")
