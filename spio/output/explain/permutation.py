@@ -27,7 +27,7 @@ class NotMeasured(Exception):
 @dataclass(frozen=True)
 class Importance:
     table: pd.DataFrame  # column, importance, spread; the most important first
-    rows: int  # distinct rows behind the figures
+    where: str  # the rows and the model behind the figures, in words
 
 
 def permutation_importance(
@@ -38,9 +38,13 @@ def permutation_importance(
     *,
     seed: int,
     threads: int,
+    where: str,
     seconds: float | None = None,
 ) -> Importance:
-    """In the metric's own units, and positive where the column helps."""
+    """In the metric's own units, and positive where the column helps.
+
+    `where` describes the rows, and follows their number: "120 " + "rows of test.csv".
+    """
     limit = _LONGEST if seconds is None else seconds
     deadline = time.monotonic() + limit
     count = min(_SENT_ROWS, max(500, _SENT_CELLS // X.shape[1]))
@@ -69,7 +73,7 @@ def permutation_importance(
     )
     table = pd.DataFrame({"column": X.columns}).join(measured)
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-    return Importance(table, len(np.unique(rows)))
+    return Importance(table, f"{len(np.unique(rows)):,} {where}")
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _MAX_REPEATS = 5
 _MAX_VALUES = 20_000_000  # of predictions handed back
 _BATCH_CELLS = 10_000_000
 _FIRST_ROWS = 24
+_FIRST_PREDICTIONS = 1_500  # fewer cost about as much
 
 
 def shuffled_predictions(
@@ -39,8 +40,7 @@ def shuffled_predictions(
     outputs = model.members[0].recipe.n_classes or 1
     wanted = min(len(rows), max(200, _MAX_VALUES // (len(groups) * outputs)))
     largest = max(1, _BATCH_CELLS // (len(groups) * X.shape[1]))
-    model.predict(X.iloc[:1], threads)  # opens the pickles, which would distort the first timing
-    parts, done, size = [], 0, _FIRST_ROWS
+    parts, done, size = [], 0, max(_FIRST_ROWS, _FIRST_PREDICTIONS // len(groups))
     while (size := min(size, largest, wanted - done)) > 0:
         started, batch = time.monotonic(), slice(done, done + size)
         parts.append(_predict(model, X, rows[batch], donors[batch], groups, threads))

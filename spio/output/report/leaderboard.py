@@ -10,6 +10,8 @@ from spio.core.plan import MODULES
 from spio.output.report.history import Tried
 from spio.output.report.wording import known
 
+_LEADERS = 8  # the rest are folded away, unless they are in the model
+
 
 def leaderboard_rows(table: pd.DataFrame, plans: Mapping[str, Tried]) -> list[dict[str, Any]]:
     return [
@@ -19,6 +21,7 @@ def leaderboard_rows(table: pd.DataFrame, plans: Mapping[str, Tried]) -> list[di
             "settings": _settings(row["params"]),
             "weight": row["weight"] if known(row["weight"]) else 0.0,
             "flag": row["status"] if row["status"] in ("failed", "rejected") else "",
+            "shown": row["rank"] <= _LEADERS or row["weight"] > 0,
         }
         for row in table.to_dict("records")
     ]

@@ -15,22 +15,22 @@ class Verdict:
     tone: str  # "good", "weak" or "bad"
     headline: str
     trivial: str  # what the trivial baseline is
-    trust: list[str]
 
 
-def verdict(summary: Mapping[str, Any], data: Mapping[str, Any], scored_rows: int) -> Verdict:
-    """`data` holds the run's `data.*` settings."""
+def comparison(summary: Mapping[str, Any]) -> Verdict:
     trivial = "the mean" if summary["task"] == "regression" else "the class shares"
     metric = METRICS.get(summary["metric"])
     if metric is not None and metric.needs_labels:
         trivial = "one class"
-    trust = [_method(summary, data, scored_rows), *_noise(summary, scored_rows), _bias(summary)]
-    if not summary.get("finished", True):
-        trust.append("The search was interrupted: this is the best model it had found by then.")
-    return Verdict(*_comparison(summary), f"always predicting {trivial}", trust)
+    return Verdict(*_headline(summary), f"always predicting {trivial}")
 
 
-def _comparison(summary: Mapping[str, Any]) -> tuple[str, str]:
+def trust(summary: Mapping[str, Any], data: Mapping[str, Any], scored_rows: int) -> list[str]:
+    """`data` holds the run's `data.*` settings."""
+    return [_method(summary, data, scored_rows), *_noise(summary, scored_rows), _bias(summary)]
+
+
+def _headline(summary: Mapping[str, Any]) -> tuple[str, str]:
     score, trivial = summary["score"], summary["trivial_score"]
     if not (known(score) and known(trivial)):
         return "weak", "The score cannot be compared with a trivial baseline on these rows."

@@ -51,3 +51,12 @@ def metric_title(name: str) -> str:
 
 def spaced(name: str) -> str:
     return name.replace("_", " ")
+
+
+def percent(share: float) -> str:
+    """A share that is not nothing never reads as 0%.
+
+    >>> percent(0.25), percent(0.002)
+    ('25%', '<1%')
+    """
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

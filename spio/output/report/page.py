@@ -1,0 +1,122 @@
+"""Gathers a run's facts, and fills the templates with them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from spio.core.settings.keys import flattened
+from spio.core.task import Table
+from spio.output.explain.permutation import Importance, NotMeasured
+from spio.output.explain.stored import measure_check, read_importance
+from spio.output.report.checks import checked_paths
+from spio.output.report.colouring import coloured_code
+from spio.output.report.diagnostics import diagnostic_charts
+from spio.output.report.history import of_kind, plans_tried
+from spio.output.report.importance import importance_chart
+from spio.output.report.leaderboard import leaderboard_rows
+from spio.output.report.progress import progress_chart
+from spio.output.report.tree import NODE_WIDTH, plan_tree
+from spio.output.report.verdict import comparison, trust
+from spio.output.report.wording import counted, metric_title
+from spio.output.run_folder import Run
+from spio.runtime.atomic import write_atomically
+from spio.runtime.model import Model
+
+_WRITING_SECONDS = 0.08  # for filling the template and writing the file
+_TASKS = {"binary": "binary classification", "multiclass": "classification"}
+
+
+def write_report(
+    run: Run,
+    *,
+    check: tuple[Model, Table] | None = None,
+    seconds: float | None = None,
+    file: Path | None = None,
+    unmeasured: str = "it has not been asked for",
+) -> Path:
+    """Write report.html. Importance and syntax colours are added as far as `seconds` allow.
+
+    `check` is a model and rows that it never saw, to measure importance on. Without it, the page
+    shows what the run has stored, or else gives `unmeasured` as the reason.
+    """
+    deadline = time.monotonic() + (3600.0 if seconds is None else seconds) - _WRITING_SECONDS
+    importance: Importance | None = None
+    with ThreadPoolExecutor(1) as pool:  # a worker measures while this process builds the rest
+        measuring = pool.submit(measure_check, run, *check, deadline) if check else None
+        from spio.output.report.rendering import content_policy, scripts, template
+
+        page, code, facts = template("report"), scripts(), _facts(run)
+        for name in ("parts", "plans", "checks", "llm"):
+            template(name)
+        policy = content_policy(code)
+        plans = sorted(facts["plans"].values(), key=lambda plan: -plan.weight)
+        coloured = coloured_code((plan.code for plan in plans), deadline)
+        try:
+            importance = measuring.result() if measuring else read_importance(run.folder)
+        except NotMeasured as why:
+            unmeasured = str(why)
+    bars = importance_chart(importance, run.summary["metric"]) if importance else None
+    charts = [asdict(chart) for chart in (facts["progress"], bars, *facts["diagnostics"]) if chart]
+    text = page.render(
+        facts,
+        importance=bars,
+        unmeasured=unmeasured,
+        charts=charts,
+        coloured=coloured,
+        scripts=code,
+        policy=policy,
+    )
+    file = file or run.folder / "report.html"
+    write_atomically(file, text.encode(errors="backslashreplace"))
+    return file
+
+
+def summary_html(summary: Mapping[str, Any], leading: Sequence[str] = ()) -> str:
+    """A fragment with no script. `leading` names the columns that matter most."""
+    from spio.output.report.rendering import template
+
+    return template("summary").render(
+        _opening(summary), plans=plans_tried(summary, []), leading=leading
+    )
+
+
+def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
+    facts = [
+        _TASKS.get(summary["task"], summary["task"]),
+        *([f"{len(summary['classes'])} classes"] if summary["task"] == "multiclass" else []),
+        counted(summary["rows"], "row"),
+        counted(len(summary["columns"]), "column"),
+        f"{summary['seconds']:.0f} s",
+    ]
+    return {
+        "summary": summary,
+        "facts": " · ".join(facts),
+        "metric": metric_title(summary["metric"]),
+        "verdict": comparison(summary),
+    }
+
+
+def _facts(run: Run) -> dict[str, Any]:
+    summary, events = run.summary, run.events
+    plans = plans_tried(summary, events)
+    kinds: dict[str, list[str]] = {}
+    for name, kind in summary["columns"].items():
+        kinds.setdefault(kind, []).append(name)
+    return {
+        **_opening(summary),
+        "trust": trust(summary, run.config["data"], len(run.oof)),
+        "plans": plans,
+        "tree": plan_tree(plans, summary["members"]),
+        "node_width": NODE_WIDTH,
+        "leaderboard": leaderboard_rows(run.leaderboard, plans),
+        "progress": progress_chart(summary, events),
+        "diagnostics": diagnostic_charts(run.oof, summary["classes"], summary["target"]),
+        "checked": checked_paths(events, plans, run.leaderboard),
+        "llm": {kind: of_kind(events, kind) for kind in ("llm", "repair", "ranking", "confinement")},
+        "kinds": kinds,
+        "config": run.config,
+        "settings": {k: v for k, v in flattened(run.config).items() if v not in (None, "", [])},
+    }
