@@ -1,0 +1,4 @@
+# SPIO-S against SPIO-E.
+variants:
+  s: [optimizer=s]
+  e: [optimizer=e]

@@ -1,0 +1,155 @@
+"""`launcher=dask`: cells on a Dask cluster, started here or joined by its scheduler's address."""
+
+import logging
+import threading
+import uuid
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from spio import __version__
+from spio.bench.cell import Failed, Order, Outcome
+from spio.bench.parcel import Parcel, carry_out, pack, unpack
+from spio.bench.runners import Runners
+from spio.data.sources.cache import optional_library
+from spio.runtime.errors import InputError
+
+_LOOK_SECONDS = 2  # between looks at the cluster, which may gain and lose workers
+_CONNECT_SECONDS = 10
+
+_lock = threading.Lock()
+_runners: dict[tuple[str, str], Runners] = {}  # on a worker: by its address, and the sweep
+
+
+def run_on_dask(
+    orders: Sequence[Order], cores: int, address: str | None, warn: Callable[[str], None]
+) -> Generator[tuple[Order, Outcome], None, None]:
+    """Dask runs a lost worker's cell again elsewhere. Only the result that arrives is kept."""
+    distributed = optional_library("distributed", "dask")
+    jobs = [order.settings.jobs or 1 for order in orders]
+    to_do, sweep = deque(orders), uuid.uuid4().hex
+    under_way: dict[Any, Order] = {}
+    with _client(distributed, cores, max(jobs), address) as client, ExitStack() as stack:
+        _check_workers(client)
+        stack.callback(_dismiss_everywhere, client, sweep)
+        idle = False
+        while to_do or under_way:
+            threads = _threads(client)
+            if not threads and not idle:
+                warn("The cluster has no workers. Waiting for one to join.")
+            idle = not threads
+            # A parcel holds a whole table, so no more are sent than can be worked on.
+            room = max(1, sum(count // min(jobs) for count in threads))
+            while to_do and len(under_way) < room:
+                order = to_do.popleft()
+                under_way[_submit(client, pack(order), sweep)] = order
+            # A task that ends badly is dealt with below, and a lost scheduler by `_threads`.
+            with suppress(TimeoutError, distributed.CancelledError):
+                distributed.wait(list(under_way), _LOOK_SECONDS, "FIRST_COMPLETED")
+            for future in [future for future in under_way if future.done()]:
+                order = under_way.pop(future)
+                yield order, _collect(distributed, future, order)
+
+
+def _submit(client: Any, parcel: Parcel, sweep: str) -> Any:
+    # Dask would have large data scattered, but scattered data dies with the worker that holds it.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_work, parcel, sweep, pure=False)
+
+
+def _collect(distributed: Any, future: Any, order: Order) -> Outcome:
+    try:
+        outcome, archive = future.result()
+    except distributed.KilledWorker:
+        return Failed("Each Dask worker that it was given to died.")
+    except distributed.CancelledError:
+        raise _lost() from None
+    except Exception as error:  # such as a worker's full disk
+        return Failed(f"Its Dask worker raised {type(error).__name__}: {error}", refused=True)
+    finally:
+        future.release()
+    unpack(archive, order.folder)
+    assert isinstance(outcome, Outcome)
+    return outcome
+
+
+@contextmanager
+def _client(distributed: Any, cores: int, jobs: int, address: str | None) -> Iterator[Any]:
+    if address is None:
+        with (
+            distributed.LocalCluster(
+                n_workers=max(1, cores // jobs),
+                threads_per_worker=jobs,
+                processes=True,
+                host="127.0.0.1",
+                dashboard_address=None,
+                # The scheduler serves a few pages even with no dashboard, by default on port 8787.
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            ) as cluster,
+            distributed.Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+        return
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot join a Dask scheduler at {address} ({error}). Give the address that "
+            "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    with client:
+        yield client
+
+
+def _threads(client: Any) -> list[int]:
+    try:
+        if client.status == "running":
+            return list(client.nthreads().values())
+    except OSError:
+        pass
+    raise _lost()
+
+
+def _lost() -> OSError:
+    return ConnectionError("The Dask scheduler is gone. Run the same command again to go on")
+
+
+def _check_workers(client: Any) -> None:
+    def version() -> str | None:  # local, so that it is sent whole to workers that lack spio
+        try:
+            import spio
+        except ImportError:
+            return None
+        return spio.__version__
+
+    for worker, found in client.run(version).items():
+        if found != __version__:
+            has = f"spio {found}" if found else "no spio"
+            raise InputError(f"The Dask worker {worker} has {has}. Install {__version__} there.")
+
+
+def _work(parcel: Parcel, sweep: str) -> tuple[Outcome, bytes]:
+    """On a worker, whose threads count as its cores."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    with _lock:
+        runners = _runners.setdefault((worker.address, sweep), Runners(worker.state.nthreads))
+    return carry_out(parcel, runners.run, worker.local_directory)
+
+
+def _dismiss_everywhere(client: Any, sweep: str) -> None:
+    """A joined cluster outlives the sweep, and should be left with none of its processes."""
+    if client.status == "running":
+        with suppress(OSError):
+            client.run(_dismiss, sweep, on_error="ignore")
+
+
+def _dismiss(sweep: str) -> None:
+    with _lock:
+        for key in [key for key in _runners if key[1] == sweep]:
+            _runners.pop(key).close()

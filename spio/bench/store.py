@@ -1,0 +1,88 @@
+"""A sweep's folder. A cell is done once its folder holds cell.json, which is written last."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from spio.bench.cell import Cell, Failed, Outcome, Scored
+from spio.runtime.atomic import write_atomically
+from spio.runtime.errors import InputError
+
+_FORMAT = 1
+_LOCK = ".lock"
+
+
+class Store:
+    """Finds cells by identity, so that a sweep may rename its variants or gain a key."""
+
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self._folders = {
+            folder.name.rpartition("-")[2]: folder for folder in sorted(out.glob("cells/*/*/"))
+        }
+
+    def folder(self, identity: str, cell: Cell) -> Path:
+        name = f"{_slug(cell.variant)}-seed{cell.settings.seed}-{identity}"
+        return self._folders.setdefault(identity, self.out / "cells" / _slug(cell.table) / name)
+
+    def finished(self) -> set[Path]:
+        return {folder for folder in self._folders.values() if (folder / "cell.json").exists()}
+
+
+def read_outcome(folder: Path) -> Outcome | None:
+    """None for a cell that is still to do, as it is if a power cut has emptied its record."""
+    file = folder / "cell.json"
+    try:
+        record = json.loads(file.read_bytes())
+        newer = record["format"] > _FORMAT
+        if not newer:
+            kind = Scored if record["status"] == "ok" else Failed
+            return kind(**record["outcome"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    raise InputError(f"{file} was written by a newer spio. Upgrade, or choose another out=.")
+
+
+def write_outcome(folder: Path, outcome: Outcome) -> None:
+    status = "ok" if isinstance(outcome, Scored) else "failed"
+    record = {"format": _FORMAT, "status": status, "outcome": asdict(outcome)}
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / "cell.json", json.dumps(record, indent=2) + "\n")
+
+
+def clear(folder: Path) -> None:
+    """A cell starts afresh: one that went on from earlier work would have had a longer budget."""
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def opened(out: Path) -> Iterator[Store]:
+    """Hold `out` against other sweeps."""
+    if out.exists() and not (out / "cells").is_dir():
+        if not out.is_dir() or any(entry.name != _LOCK for entry in out.iterdir()):
+            raise InputError(f"{out} is neither empty nor a sweep. Choose another out=.")
+    lock = FileLock(out / _LOCK, blocking=False)
+    try:
+        (out / "cells").mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another sweep is using {out}. Wait for it to end, or choose another out=."
+        ) from None
+    except (PermissionError, NotADirectoryError) as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out=.") from None
+    try:
+        yield Store(out)
+    finally:
+        lock.release()
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:60] or "x"

@@ -1,0 +1,156 @@
+"""A sweep's results as summary.md and summary.html."""
+
+import base64
+import math
+import warnings
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+
+from spio.bench.markdown import as_text, markdown_table
+from spio.bench.plots import Plot, draw
+from spio.bench.statistics import by_table, overall
+from spio.runtime.atomic import write_atomically
+
+_COUNTED = {"problem": "table", "variant": "variant", "seed": "seed"}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    note: str
+    table: pd.DataFrame  # of text
+    plots: tuple[Plot, ...] = ()
+
+
+def write_summary(results: pd.DataFrame, out: Path, tested: bool = True) -> list[Section]:
+    """From the frame that `sweep` returns. The first variant is the reference."""
+    tables = by_table(results)
+    variants = overall(results, tables)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # matplotlib's font only measures the text
+        plots = tuple(draw(variants, tables))
+    sections = [
+        *([_comparison(variants, plots)] if len(variants) > 1 else []),
+        _scores(tables),
+        _costs(variants, results.seed.nunique()),
+        *([_failures(results)] if (results.status != "ok").any() else []),
+    ]
+    counts = [(results[name].nunique(), word) for name, word in _COUNTED.items()]
+    opening = ", ".join(f"{count} {word}{'s' * (count != 1)}" for count, word in counts) + (
+        ". Each score is from test rows that the run never saw."
+        if tested
+        else ". Each score is the run's own validation score, which the search has flattered."
+    )
+    for stale in {"ratios", "ranks"} - {plot.name for plot in plots}:
+        (out / f"{stale}.svg").unlink(missing_ok=True)
+    for plot in plots:
+        write_atomically(out / f"{plot.name}.svg", plot.svg)
+    for name, form in (("summary.md", _markdown), ("summary.html", _html)):
+        write_atomically(out / name, form(opening, sections).encode(errors="replace"))
+    return sections
+
+
+def _comparison(variants: pd.DataFrame, plots: tuple[Plot, ...]) -> Section:
+    reference = variants.variant.iloc[0]
+    rows = [
+        {
+            "Variant": row["variant"],
+            "Rank": _shown(row["rank"], ".2f"),
+            "Best on": str(row["best_on"]),
+            "Won-tied-lost": f"{row['wins']}-{row['ties']}-{row['losses']}",
+            "Gain": _shown(row["gain"], "+.1%"),
+            "Error ratio": _shown(row["ratio"], ".3f"),
+            "95% interval": _shown(row["low"], ".3f") + _shown(row["high"], ".3f", " to "),
+            "p": _p(row["p"]),
+        }
+        for row in variants.to_dict("records")
+    ]
+    rows[0] |= {"Won-tied-lost": "reference", "Gain": "", "Error ratio": "", "95% interval": ""}
+    note = (
+        f"Wins, gain and error ratio are against {reference}, table by table, on the seeds where "
+        "both succeeded. Gain is the mean relative improvement of the score. The error ratio is a "
+        "geometric mean, without tables where either error is 0; below 1 is better. p is from a "
+        "paired t-test of the tables' log errors, with Holm's correction over the variants."
+    )
+    return Section("Variants", note, pd.DataFrame(rows), plots)
+
+
+def _scores(tables: pd.DataFrame) -> Section:
+    reference = tables.variant.iloc[0]
+    rows = [
+        {
+            "Table": row["problem"],
+            "Metric": row["metric"],
+            "Variant": row["variant"],
+            "Score": _shown(row["score"], ".5g") + _shown(row["margin"], ".3g", " ± "),
+            "Succeeded": f"{row['succeeded']} of {row['runs']}",
+            "Gain": "" if row["variant"] == reference else _shown(row["gain"], "+.1%"),
+            "p": _p(row["p"]),
+        }
+        for row in tables.to_dict("records")
+    ]
+    note = (
+        "The mean over the seeds, with its 95% interval where there are two or more. p is from a "
+        f"paired t-test over the seeds against {reference}, with Holm's correction over all rows. "
+        "Seeds share training rows, so these intervals and tests are optimistic."
+    )
+    return Section("Scores", note, _without_blank_columns(rows))
+
+
+def _costs(variants: pd.DataFrame, seeds: int) -> Section:
+    rows = [
+        {
+            "Variant": row["variant"],
+            f"Runs that succeed (pass@{seeds})": (
+                f"{row['succeeded'] / row['runs']:.0%} ({row['succeeded']} of {row['runs']})"
+            ),
+            "Seconds": _shown(row["seconds"], ".1f"),
+            "Tokens": _shown(row["tokens"], ",.0f"),
+            "US dollars": _shown(row["usd"], ".4f"),
+            "Model written by the LLM": _shown(row["llm_weight"], ".0%"),
+        }
+        for row in variants.to_dict("records")
+    ]
+    note = "Means for one run. Seconds are wall clock, waiting for an LLM included."
+    return Section("Success and cost", note, _without_blank_columns(rows))
+
+
+def _failures(results: pd.DataFrame) -> Section:
+    failed = results.loc[results.status != "ok", ["problem", "variant", "seed", "reason"]]
+    table = failed.astype(str).set_axis(["Table", "Variant", "Seed", "Reason"], axis=1)
+    return Section("Failures", "These rank last, and are in no mean score.", table)
+
+
+def _shown(value: float, form: str, before: str = "") -> str:
+    if not math.isfinite(value):
+        return ""
+    return before + format(value, ",.0f" if form.endswith("g") and abs(value) >= 999.5 else form)
+
+
+def _p(value: float) -> str:
+    return "<0.001" if value < 0.001 else _shown(value, ".3f")
+
+
+def _without_blank_columns(rows: list[dict[str, str]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "").any()]
+
+
+def _markdown(opening: str, sections: list[Section]) -> str:
+    parts = ["# Sweep", opening]
+    for section in sections:
+        parts += [f"## {section.title}", markdown_table(section.table), as_text(section.note)]
+        for plot in section.plots:
+            parts += [f"![{plot.name}]({plot.name}.svg)", plot.caption]
+    return "\n\n".join(parts) + "\n"
+
+
+def _html(opening: str, sections: list[Section]) -> str:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    source = files("spio.bench").joinpath("summary.html.j2").read_text(encoding="utf-8")
+    return environment.from_string(source).render(opening=opening, sections=sections)

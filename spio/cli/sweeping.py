@@ -1,0 +1,105 @@
+"""Runs a sweep in the terminal: a line for each cell as it ends, then the summary."""
+
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import joblib
+
+from spio.bench.cell import Cell, Outcome, Scored
+from spio.bench.local import run_locally
+from spio.bench.sweep import Launcher, Progress, sweep
+from spio.cli.grid import SweepKeys, bench_cells, fit_cells
+from spio.cli.terminal import complain, number, plain, table, warn
+from spio.core.settings.limits import one_of
+from spio.output.claim import fresh_folder
+from spio.runtime.errors import InputError
+
+_MOST_LINES = 40  # of a table worth printing
+
+
+def bench(overrides: list[str]) -> int:
+    keys, cells = bench_cells(overrides)
+    return _run(keys, cells, keys.suite)
+
+
+def fit_many(overrides: list[str]) -> int:
+    keys, cells = fit_cells(overrides)
+    return _run(keys, cells, cells[0].table)
+
+
+class _Lines(Progress):
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self._done = self._to_do = 0
+        self._start = 0.0
+
+    def begun(self, cells: int, to_do: int) -> None:
+        self._to_do, self._start = to_do, time.monotonic()
+        print(plain(f"{to_do} of {cells} cells to run, in {self._out}"), file=sys.stderr)
+
+    def ended(self, cell: Cell, outcome: Outcome) -> None:
+        self._done += 1
+        if isinstance(outcome, Scored):
+            what = f"{outcome.metric} {number(outcome.score)} in {outcome.seconds:.1f} s"
+        else:
+            what = f"failed: {outcome.reason}"
+        left = (time.monotonic() - self._start) * (self._to_do / self._done - 1)
+        ahead = f" (about {left / 60:.0f} min left)" if left >= 90 else ""
+        where = f"{cell.problem}, {cell.variant}, seed {cell.settings.seed}"
+        print(plain(f"[{self._done}/{self._to_do}] {where}: {what}{ahead}"), file=sys.stderr)
+
+    def warn(self, text: str) -> None:
+        warn(text)
+
+
+def _run(keys: SweepKeys, cells: list[Cell], name: str) -> int:
+    launcher = _launcher(keys, cells)
+    out = Path(keys.out).expanduser() if keys.out else fresh_folder(name)
+    try:
+        results = sweep(cells, out, launcher, retry=keys.retry, progress=_Lines(out))
+    except KeyboardInterrupt:
+        complain(f"Interrupted. Finished cells are kept: the same command with out={out} goes on.")
+        return 130
+
+    from spio.bench.summary import write_summary
+
+    sections = write_summary(results, out, cells[0].tested)
+    for section in sections:
+        if section.title != "Failures" and len(section.table) <= _MOST_LINES:
+            rows = [list(section.table.columns), *section.table.to_numpy().tolist()]
+            print(f"{section.title}\n{table(rows)}\n")
+    if not cells[0].tested:
+        print(f"These are validation scores. The runs are in {plain(out / 'cells')}")
+    print(plain(f"Wrote results.csv, summary.md and summary.html in {out}"))
+    failed = results[results.status != "ok"]
+    if len(failed) == len(results):
+        complain(f"No cell succeeded. The first reason: {failed.reason.iloc[0]}")
+        return 2 if failed.refused.all() else 1
+    if len(failed):
+        warn(f"{len(failed)} of {len(results)} cells failed. The summary gives the reasons.")
+    return 0
+
+
+def _launcher(keys: SweepKeys, cells: list[Cell]) -> Launcher:
+    chosen, at_hand = keys.launcher, joblib.cpu_count()
+    one_of("launcher", chosen.name, ["local", "dask"])
+    cores = at_hand if chosen.cores is None else chosen.cores
+    if not 1 <= cores <= at_hand:
+        raise InputError(f"launcher.cores must be from 1 to this machine's {at_hand}, not {cores}.")
+    if chosen.address is not None and chosen.name != "dask":
+        raise InputError("launcher.address names a Dask scheduler. Add launcher=dask.")
+    if chosen.address is not None and chosen.cores is not None:
+        raise InputError("A joined cluster's workers bring their own cores. Drop launcher.cores.")
+    jobs = max(cell.settings.jobs or 1 for cell in cells)
+    if chosen.address is None and jobs > cores:
+        raise InputError(f"jobs={jobs} is more than the sweep's {cores} cores. Lower it.")
+    if chosen.name == "local":
+        return partial(run_locally, cores=cores)
+    if any(cell.settings.llm.provider == "manual" for cell in cells):
+        raise InputError("llm=manual needs the prompts on this machine. Use launcher=local.")
+
+    from spio.bench.cluster import run_on_dask
+
+    return partial(run_on_dask, cores=cores, address=chosen.address, warn=warn)
