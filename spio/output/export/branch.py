@@ -43,9 +43,14 @@ class Repository:
         """Whether the current commit has this file or folder."""
         return self._answer("rev-parse", "--verify", f"HEAD:{path}") is not None
 
+    def has_folder(self, path: str) -> bool:
+        return self._answer("cat-file", "-t", f"HEAD:{path}") == "tree"
+
     def new_branch(self, wanted: str | None, default: str) -> str:
         """The name asked for, which must be free; or `default`, numbered if that is taken."""
         if wanted is None:
+            if self._has_branch(default.partition("/")[0]):  # git cannot have both a and a/b
+                default = default.replace("/", "-")
             names = (default if number == 1 else f"{default}-{number}" for number in count(1))
             return next(name for name in names if not self._has_branch(name))
         if wanted.startswith("-") or self._answer("check-ref-format", f"refs/heads/{wanted}") is None:

@@ -34,7 +34,6 @@ def write_report(
     *,
     check: tuple[Model, Table] | None = None,
     seconds: float | None = None,
-    file: Path | None = None,
     unmeasured: str = "it has not been asked for",
 ) -> Path:
     """Write report.html. Importance and syntax colours are added as far as `seconds` allow.
@@ -69,7 +68,7 @@ def write_report(
         scripts=code,
         policy=policy,
     )
-    file = file or run.folder / "report.html"
+    file = run.folder / "report.html"
     write_atomically(file, text.encode(errors="backslashreplace"))
     return file
 
@@ -88,7 +87,7 @@ def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
         _TASKS.get(summary["task"], summary["task"]),
         *([f"{len(summary['classes'])} classes"] if summary["task"] == "multiclass" else []),
         counted(summary["rows"], "row"),
-        counted(len(summary["columns"]), "column"),
+        counted(sum(kind != "left out" for kind in summary["columns"].values()), "column"),
         f"{summary['seconds']:.0f} s",
     ]
     return {

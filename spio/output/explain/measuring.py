@@ -1,0 +1,70 @@
+"""A finished run's importance, with no time limit, on rows that the model has not learnt from."""
+
+import os
+from dataclasses import replace
+
+import pandas as pd
+
+from spio.core.task import Table
+from spio.harness.job import Job, Stopped
+from spio.harness.metrics import get_metric
+from spio.harness.workers import Workers
+from spio.output.explain.permutation import Importance, NotMeasured, permutation_importance
+from spio.output.run_folder import Run
+from spio.runtime.model import Fit, Model, fit_once
+from spio.runtime.pipeline import Labels, Recipe
+from spio.runtime.splits import make_splits
+from spio.runtime.storage import load_probe
+
+_SECONDS = 3_600.0
+_PARTS = 5
+
+
+def measure_importance(run: Run, table: Table, name: str) -> Importance:
+    """On new rows, the run's model is measured as it is.
+
+    On its own training rows it would get credit for what it has memorised. So its paths are
+    fitted again without a part of those, and measured on that part.
+    """
+    model, seed, jobs = run.model, run.config["seed"], os.cpu_count() or 1
+    where = f"rows of {name}"
+    if is_training_table(run, table.X):
+        if run.config["data"]["holdout"] and not run.summary["finished"]:
+            raise NotMeasured(f"{name} holds the holdout, which is sealed until the run finishes")
+        splits = make_splits(table.y, _PARTS, seed, table.groups, table.times)
+        if not splits:
+            raise NotMeasured(f"no rows of {name} can be held out")
+        model, table = _refitted(model, table.take(splits[0][0]), jobs), table.take(splits[0][1])
+        where = "training rows, with the chosen paths fitted again without them"
+    metric = get_metric(run.summary["metric"], run.summary["task"])
+    labels = Labels(table.y, table.weights)
+    return permutation_importance(
+        model, table.X, labels, metric, seed=seed, threads=jobs, where=where
+    )
+
+
+def is_training_table(run: Run, X: pd.DataFrame) -> bool:
+    """Whether it has about as many rows, and among them the few that the model keeps."""
+    kept = load_probe(run.folder / "model")
+    hashes = [pd.util.hash_pandas_object(rows[kept.columns], index=False) for rows in (kept, X)]
+    return 2 * len(X) >= run.summary["rows"] and bool(hashes[0].isin(hashes[1]).mean() >= 0.5)
+
+
+def _refitted(model: Model, table: Table, jobs: int) -> Model:
+    rows = {"X": table.X, "labels": Labels(table.y, table.weights, table.groups, table.times)}
+    with Workers(jobs) as workers:
+        endings = workers.run_all(
+            Job(f"{__name__}:_fit", {"recipe": member.recipe, **rows}, _SECONDS, member.generated)
+            for member in model.members
+        )
+    members = []
+    for member, ending in zip(model.members, endings, strict=True):
+        if isinstance(ending, Stopped):
+            raise NotMeasured(f"a path could not be fitted again ({ending.reason})")
+        members.append(replace(member, fits=(Fit(**ending.value),)))
+    return Model(tuple(members), model.class_factors)
+
+
+def _fit(recipe: Recipe, X: pd.DataFrame, labels: Labels) -> dict[str, bytes]:
+    """Runs in a worker."""
+    return vars(fit_once(recipe, X, labels))

@@ -1,0 +1,134 @@
+"""Explanations on rows that the caller brings."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from spio.core.settings.keys import did_you_mean
+from spio.harness.job import Job, Stopped
+from spio.harness.metrics import get_metric
+from spio.harness.workers import Workers
+from spio.output.explain.permutation import NotMeasured, permutation_importance
+from spio.output.explain.shapley import shapley
+from spio.runtime.errors import InputError, PlanError
+from spio.runtime.model import Model
+from spio.runtime.pipeline import Labels
+from spio.runtime.schema import Schema
+
+_SECONDS = 3_600.0
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Why one row got its prediction. `average` plus the table's effects is `value`."""
+
+    prediction: str | float  # the label, or the number
+    label: str | None  # the class whose probability is explained; None in regression
+    value: float  # that probability, or the predicted number
+    average: float  # the same, averaged over some training rows
+    table: pd.DataFrame  # column, value, effect; the largest effect first
+
+    def _repr_html_(self) -> str:
+        from spio.output.report.rendering import template
+
+        return template("reasons").render(reasons=self)
+
+
+def importance_on(
+    model: Model, schema: Schema, metric: str, table: str | Path | pd.DataFrame, seed: int = 0
+) -> pd.DataFrame:
+    """Permutation importance on labelled rows: column, importance and spread, largest first."""
+    rows = schema.labelled(schema.read(table))
+    try:
+        return permutation_importance(
+            model,
+            rows.X,
+            Labels(rows.y, rows.weights),
+            get_metric(metric, schema.kind),
+            seed=seed,
+            threads=os.cpu_count() or 1,
+            where="rows",
+        ).table
+    except NotMeasured as why:
+        raise InputError(f"Importance cannot be measured: {why}.") from None
+
+
+def explain_row(
+    model: Model,
+    schema: Schema,
+    background: pd.DataFrame,
+    row: pd.DataFrame,
+    label: object = None,
+) -> Reasons:
+    """`row` has one row, conformed by the schema as the training rows in `background` are.
+
+    The class explained is `label`, or else the predicted one.
+    """
+    if len(row) != 1:
+        raise InputError(f"One row is explained at a time, and {len(row):,} were given.")
+    arguments = {"model": model, "row": row, "background": background}
+    job = Job(
+        f"{__name__}:_shares",
+        {**arguments, "number": _class_number(schema, label)},
+        _SECONDS,
+        confined=model.generated,
+    )
+    with Workers(1) as workers:
+        ending = workers.run(job)
+    if isinstance(ending, Stopped):
+        raise PlanError(ending.module or "model_selection", ending.reason)
+    found = ending.value
+    cells = pd.Series(
+        [_cell(row[name].iloc[0], schema.kinds[name]) for name in row.columns], dtype=object
+    )
+    table = pd.DataFrame({"column": row.columns, "value": cells, "effect": found["effects"] + 0.0})
+    table = table.sort_values("effect", key=lambda e: -e.abs(), kind="stable", ignore_index=True)
+    if schema.kind == "regression":
+        return Reasons(found["value"], None, found["value"], found["average"], table)
+    decided, explained = (schema.classes[int(found[key])] for key in ("decided", "number"))
+    return Reasons(decided, explained, found["value"], found["average"], table)
+
+
+def _class_number(schema: Schema, label: object) -> int | None:
+    if label is None:
+        return None
+    if schema.kind == "regression":
+        raise InputError("label picks a class, and this model predicts a number. Leave it out.")
+    if str(label) not in schema.classes:
+        hint = did_you_mean(str(label), schema.classes)
+        known = ", ".join(schema.classes[:20]) + ", ..." * (len(schema.classes) > 20)
+        raise InputError(f"The model has no class '{label}'.{hint} Its classes are: {known}.")
+    return list(schema.classes).index(str(label))
+
+
+def _cell(value: object, kind: str) -> object:
+    if pd.isna(value):
+        return None
+    if kind == "boolean":
+        return bool(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _shares(
+    model: Model, row: pd.DataFrame, background: pd.DataFrame, number: int | None
+) -> dict[str, object]:
+    """Runs in a worker."""
+    own = model.predict(row)
+    decided = model.decide(own)[0].item()
+    if own.ndim == 2 and number is None:
+        number = decided
+
+    def predict(rows: pd.DataFrame) -> np.ndarray:
+        return model.predict(rows) if number is None else model.predict(rows)[:, number]
+
+    shares = shapley(predict, row, background, seed=0)
+    return {
+        "decided": decided,
+        "number": number,
+        "value": float(own[0] if number is None else own[0, number]),
+        "average": shares.average,
+        "effects": shares.effects,
+    }

@@ -1,0 +1,88 @@
+"""Writes the files of an export."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import spio.runtime
+from spio.output.export.notes import TEMPLATES, write_note
+from spio.output.export.requirements import requirements
+from spio.output.run_folder import Run
+from spio.runtime.model import Model
+from spio.runtime.storage import read_manifest
+
+_STEPS = ("preprocessing", "feature_engineering", "model_selection")
+_COPIED = {"pipeline.py": "pipeline.py.in", "tests/test_pipeline.py": "test_pipeline.py.in"}
+_FIXED = {
+    ".gitignore": "__pycache__/\n.pytest_cache/\n",
+    ".gitattributes": "# The model checks these files, so their line endings must stay.\n"
+    "model/** -text\nspio_runtime/** -text\n",
+}
+
+
+def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
+    """Fill `folder`, and return warnings. `place` is its path in a repository, if it will have one."""
+    model = run.model  # loading it checks every file
+    files, sources = _plan_files(model)
+    members = [
+        {
+            "weight": member.weight,
+            **{step: files[member.plans[step]] for step in _STEPS},
+            "settings": dict(member.recipe.params),
+        }
+        for member in model.members
+    ]
+    runtime = {
+        f"spio_runtime/{file.name}": file.read_bytes().decode()
+        for file in sorted(Path(spio.runtime.__path__[0]).glob("*.py"))
+    }
+    versions = read_manifest(run.folder / "model")["versions"]
+    pinned, unknown = requirements([*sources.values(), *runtime.values()], versions)
+    texts = {
+        **sources,
+        **runtime,
+        **_FIXED,
+        **{name: (TEMPLATES / file).read_text(encoding="utf-8") for name, file in _COPIED.items()},
+        "members.json": json.dumps(members, indent=2) + "\n",
+        "requirements.txt": pinned,
+        "README.md": write_note("README.md", run.summary, files),
+    }
+    if place is not None:
+        texts["PULL_REQUEST.md"] = write_note("PULL_REQUEST.md", run.summary, files, place=place)
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode(errors="backslashreplace"))
+    shutil.copyfile(run.folder / "config.yaml", folder / "config.yaml")
+    _copy_model(run.folder / "model", folder / "model")
+    return [
+        f"A plan imports '{name}', which is no installed library that an export can require. "
+        "Copy it beside pipeline.py, or add it to requirements.txt."
+        for name in unknown
+    ]
+
+
+def _plan_files(model: Model) -> tuple[dict[str, str], dict[str, str]]:
+    """The file of each plan id, and each file's code. Plans with the same code share a file."""
+    files: dict[str, str] = {}
+    by_code: dict[tuple[str, str], str] = {}
+    for step in _STEPS:
+        for member in model.members:
+            plan_id, code = member.plans[step], member.recipe.code[step]
+            if (step, code) not in by_code:
+                name = re.sub(r"[^0-9a-z]+", "_", plan_id.rpartition("-")[0].lower())[:60]
+                file, number = f"plans/{step}_{name}.py", 1
+                while file in by_code.values():
+                    number += 1
+                    file = f"plans/{step}_{name}_{number}.py"
+                by_code[step, code] = file
+            files[plan_id] = by_code[step, code]
+    return files, {file: code for (_, code), file in by_code.items()}
+
+
+def _copy_model(source: Path, target: Path) -> None:
+    """Contents alone: a read-only run must not make a read-only export."""
+    for file in (source / "model.json", *source.glob("plans/*.py"), *source.glob("fits/*.pkl")):
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)

@@ -1,0 +1,59 @@
+"""The libraries that an export needs, pinned to the versions that trained its model."""
+
+import ast
+import sys
+from collections.abc import Iterable, Mapping
+from importlib import metadata
+
+# Needed whether or not a file imports them: the pickles hold their objects, or pandas reads
+# spreadsheets and Parquet with them.
+_ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "openpyxl", "xlrd")
+_PYTEST = "pytest>=8"
+
+
+def requirements(sources: Iterable[str], trained_with: Mapping[str, str]) -> tuple[str, list[str]]:
+    """requirements.txt, and the imports that no installed library accounts for."""
+    owners = metadata.packages_distributions()
+    wanted, unknown = set(_ALWAYS), []
+    for module in sorted({name for source in sources for name in imported(source)}):
+        if module in owners and module != "spio":
+            names = {name.lower().replace("_", "-") for name in owners[module]}
+            wanted |= names & trained_with.keys() or names
+        else:
+            unknown.append(module)
+    lines = [f"# The model was trained under Python {trained_with['python']}."]
+    for name in sorted(wanted):
+        if version := trained_with.get(name) or _installed(name):
+            lines += _pins(name, version)
+    return "\n".join([*lines, f"{_PYTEST}  # for the tests alone", ""]), unknown
+
+
+def imported(source: str) -> set[str]:
+    """Top-level modules outside the standard library.
+
+    >>> sorted(imported("import os, scipy.stats\\nfrom . import a\\nfrom sklearn.svm import SVC"))
+    ['scipy', 'sklearn']
+    """
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.append(node.module)
+    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names
+
+
+def _installed(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _pins(name: str, version: str) -> list[str]:
+    if name == "xgboost-cpu":  # which has no wheel for macOS
+        return [
+            f"xgboost-cpu=={version}; sys_platform != 'darwin'",
+            f"xgboost=={version}; sys_platform == 'darwin'",
+        ]
+    return [f"{name}=={version}"]
