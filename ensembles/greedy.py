@@ -26,7 +26,9 @@ def greedy(
         return np.eye(len(essences))[0]
     essences, row_weights = essences[:, rows], row_weights[rows]
     bags = int(np.clip(16_000 // len(rows), 1, 12))
-    draws = [row_weights * (rng.exponential(size=len(rows)) if bags > 1 else 1) for _ in range(bags)]
+    draws = [
+        row_weights * (rng.exponential(size=len(rows)) if bags > 1 else 1) for _ in range(bags)
+    ]
     weights = np.mean([_select(essences, row_loss, draw) for draw in draws], axis=0)
     kept = np.argsort(-weights, kind="stable")[:MOST_MEMBERS]
     kept = kept[weights[kept] >= min(_SMALLEST_WEIGHT, weights.max())]

@@ -18,7 +18,10 @@ def class_factors(proba: np.ndarray, loss: Callable[[Factors], float]) -> Factor
         cuts = np.unique(np.r_[np.arange(2, 49) / 50, spaced.clip(1e-6, 1 - 1e-6)])
         options, plain = np.column_stack([cuts, 1 - cuts]), int(np.abs(cuts - 0.5).argmin())
     else:
-        options, plain = np.maximum(proba.mean(axis=0), 1e-6) ** -np.linspace(0, 1.2, 13)[:, None], 0
+        options, plain = (
+            np.maximum(proba.mean(axis=0), 1e-6) ** -np.linspace(0, 1.2, 13)[:, None],
+            0,
+        )
     losses = np.array([loss(tuple(option)) for option in options])
     # The middle of a broad dip is a safer cut than the bottom of a narrow one.
     window = np.hanning(9 if proba.shape[1] == 2 else 5)[1:-1]

@@ -21,6 +21,7 @@ from typing import NoReturn
 _PRELOADED = (
     "spio.harness.worker",
     "spio.harness.fitting",
+    "spio.harness.validators.probes.path",
     "lightgbm",
     "xgboost",
     "sklearn.decomposition",

@@ -90,9 +90,13 @@ class Trainer:
     def queue(self, needs: Iterable[Need]) -> None:
         self._dispatcher.queue(needs)
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Kill what is running, and start nothing more."""
         self._limits.left, self._limits.vital = lambda: 0.0, False
         self._dispatcher.close(self._workers.kill)
+
+    def close(self) -> None:
+        self.stop()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def failure(self, path: Path) -> Failed | None:
@@ -289,7 +293,9 @@ class Trainer:
 
 def _least_proven(plans: tuple[Plan, ...]) -> Module:
     """Whom to blame when a process dies without saying."""
-    return max(reversed(plans), key=lambda plan: (plan.source != "builtin", not plan.baseline)).module
+    return max(
+        reversed(plans), key=lambda plan: (plan.source != "builtin", not plan.baseline)
+    ).module
 
 
 def _features(value: dict[str, Any]) -> Features:

@@ -44,6 +44,7 @@ class Labels:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    strata: np.ndarray | None = None  # what inner splits balance, if not `y`
 
 
 def fit_prefix(
@@ -165,6 +166,7 @@ def _plan_task(
     recipe: Recipe, labels: Labels, threads: int, seconds: float
 ) -> Iterator[SimpleNamespace]:
     """The argument of a plan's `build`. Its arrays go afterwards, or each fit would store them."""
+    strata = labels.y if labels.strata is None else labels.strata
     task = SimpleNamespace(
         kind=recipe.kind,
         n_classes=recipe.n_classes,
@@ -173,7 +175,7 @@ def _plan_task(
         seed=recipe.seed,
         threads=threads,
         seconds=seconds,
-        splits=make_splits(labels.y, INNER_SPLITS, recipe.seed, labels.groups, labels.times),
+        splits=make_splits(strata, INNER_SPLITS, recipe.seed, labels.groups, labels.times),
         weights=labels.weights,
     )
     try:

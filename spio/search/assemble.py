@@ -34,7 +34,9 @@ def assemble(lab: Lab, choice: Choice, interrupted: bool) -> Result:
         recipe = lab.recipe(path)
         member = Member(weight, path.ids, recipe, (fits[choice.folds[0]],), path.generated)
         checks.append(member)
-        members.append(replace(member, fits=tuple(fits[k] for k in fitted_folds(lab, path, choice))))
+        members.append(
+            replace(member, fits=tuple(fits[k] for k in fitted_folds(lab, path, choice)))
+        )
         chosen.append({"weight": weight, "plans": path.ids, "path": path.key})
         for plan in path.plans:
             if lab.evidence.status[plan.id] != "kept":
@@ -118,7 +120,7 @@ def _leaderboard(lab: Lab, choice: Choice) -> pd.DataFrame:
             {
                 "path": key,
                 **outcome.path.ids,
-                "params": json.dumps(dict(lab.recipe(outcome.path).params)),
+                "params": json.dumps(_settings(lab, outcome.path)),
                 "score": score,
                 "spread": spread,
                 "folds": len(folds),
@@ -132,3 +134,9 @@ def _leaderboard(lab: Lab, choice: Choice) -> pd.DataFrame:
     frame = pd.DataFrame(rows).sort_values(["_tier", "_loss"], kind="stable", ignore_index=True)
     frame.insert(0, "rank", frame.index + 1)
     return frame.drop(columns=["_tier", "_loss"])
+
+
+def _settings(lab: Lab, path: Path) -> dict[str, object]:
+    """Less any that the model learnt for each column, which would fill the page."""
+    params = lab.recipe(path).params
+    return {k: v for k, v in params.items() if k in path.params or not isinstance(v, dict)}

@@ -146,6 +146,15 @@ class Lab:
         gain = self.evidence.gains.get(plan.id)
         self.journal.append("verdict", plan=plan.id, status=status, gain=gain)
 
+    def ban(self, plan: Plan) -> None:
+        """Rule out every path that runs this plan's code."""
+        self.mark(plan, "rejected")
+        paths = (outcome.path for outcome in self.evidence.outcomes.values())
+        self.rejected |= {path.key for path in paths if path[plan.module].code == plan.code}
+
+    def has(self, path: Path, fold: int) -> bool:
+        return (path.key, fold) in self.trainer.trained
+
     def path_for(self, plan: Plan) -> Path:
         """The plan, its ancestors, and below it each later module's baseline."""
         self.add(plan)

@@ -61,12 +61,16 @@ def within_noise(lab: Lab, paths: Sequence[Path], folds: Sequence[int]) -> list[
     return [path for path, gain in zip(paths, gains, strict=True) if gain.mean >= -gain.noise]
 
 
-def choose(lab: Lab, paths: Sequence[Path], folds: tuple[int, ...]) -> Choice:
-    """Choose among `paths`, which come best first."""
+def choose(
+    lab: Lab, paths: Sequence[Path], folds: tuple[int, ...], as_ranked: bool = False
+) -> Choice:
+    """Choose among `paths`, which come best first. `as_ranked` passes over no near-duplicate."""
     settings, judge = lab.settings.optimizer, lab.judge(folds)
     if settings.name == "s":
         path = paths[min(settings.rank, len(paths)) - 1]
         return Choice((path,), (1.0,), (path,), folds)
+    if as_ranked and settings.k != "auto":
+        paths = paths[: int(settings.k)]
     paths = _varied(paths) if settings.k == "auto" else paths
     essences = np.array([judge.essence(lab.oof(path, folds)) for path in paths])
     if settings.k == "auto":

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from spio.search.lab import Lab
 
 _BATCH = 4  # trials asked for at once. Not `jobs`, or the result would depend on it.
-_TRIALS_A_ROUND = 12  # times the round's number
-_MOST_TRIALS = 96
 
 
 def tune(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
@@ -51,12 +49,12 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
         study.enqueue_trial(_as_asked(start, tuning.space))
     rungs = lab.folds.rungs(lab.folds.race)
     last_round = lab.round == lab.settings.search.rounds
-    stop_at = lab.left * (0.45 if last_round else 0.8)
+    stop_at = lab.left * (0.45 if last_round else 0.65)
     results: list[tuple[float, dict[str, Any]]] = []  # of trials that reached the last rung
     early: list[float] = []
     failed = Failed(path, "tuning", "Time ran out before any settings were measured.", "budget")
     batch_seconds = 0.0
-    for _ in range(min(_TRIALS_A_ROUND * lab.round, _MOST_TRIALS) // _BATCH):
+    for _ in range(-(-tuning.trials // _BATCH)):
         if (before := lab.left) - batch_seconds < stop_at:
             break
         trials = [study.ask() for _ in range(_BATCH)]
@@ -74,7 +72,9 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
             state = None if index in losses else optuna.trial.TrialState.FAIL
             study.tell(trial, losses.get(index), state)
         best = [index for index, loss in losses.items() if loss <= early[len(early) // 3]]
-        for index, outcome in zip(best, lab.measure([paths[i] for i in best], rungs[-1]), strict=True):
+        for index, outcome in zip(
+            best, lab.measure([paths[i] for i in best], rungs[-1]), strict=True
+        ):
             if isinstance(outcome, Scored):
                 results.append((_loss(lab, paths[index], rungs[-1]), points[index]))
         batch_seconds = before - lab.left

@@ -14,6 +14,7 @@ class Tuning:
     space: dict[str, dict[str, Any]]  # SPACE: searched
     starts: list[dict[str, Any]]  # STARTS: points of the space to try first
     trial: dict[str, Any]  # TRIAL: cheaper settings that hold only while searching
+    trials: int  # TRIALS: how many points to try
 
 
 def read_tuning(plan: Plan) -> Tuning:
@@ -38,7 +39,10 @@ def read_tuning(plan: Plan) -> Tuning:
                 f"SPACE[{name!r}] must be {{'choices': [...]}} or {{'low': a, 'high': b}} with "
                 "a <= b, and with a > 0 if it adds 'log': True."
             )
-    return Tuning(parts["SETTINGS"], parts["SPACE"], starts, parts["TRIAL"])
+    trials = found.get("TRIALS", 12)
+    if not isinstance(trials, int) or trials < 1:
+        raise ValueError("TRIALS must be a whole number above 0.")
+    return Tuning(parts["SETTINGS"], parts["SPACE"], starts, parts["TRIAL"], trials)
 
 
 def fixed_settings(plan: Plan) -> dict[str, Any]:

@@ -1,0 +1,46 @@
+"""What an agent is told, and what it must answer. An agent runs nothing."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from spio.core.evidence import Evidence, Scored
+from spio.core.plan import Path, Plan
+from spio.core.profile import Profile
+from spio.core.task import Task
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: Task
+    profile: Profile
+    metric: str
+    evidence: Evidence
+    round: int
+    base: Path | None  # the best preprocessing and features so far, with the baseline model
+    finished: tuple[Path, ...]  # paths that have all their folds, best first
+    rows: int  # that one fit trains on
+    # Seconds of one core for each fold, over the whole search. It comes from the budget alone, so
+    # a plan's size does not depend on the machine or the clock...
+    pace: float
+    affordable: float  # ...whereas this, what is left of them now, only rules plans out
+    catboost: bool
+
+    def scored(self, path: Path | None) -> Scored | None:
+        outcome = self.evidence.outcomes.get(path.key) if path else None
+        return outcome if isinstance(outcome, Scored) else None
+
+    @property
+    def features(self) -> dict[str, float]:
+        """The columns that the base's model was given, with their shares of its gain."""
+        scored = self.scored(self.base)
+        if scored and scored.importance:
+            return dict(scored.importance)
+        return dict.fromkeys(self.task.columns, 1 / len(self.task.columns))
+
+
+class Agent(Protocol):
+    def baseline(self, brief: Brief, parent: str | None) -> Plan:
+        """The least that a pipeline needs. Its code is the same all through a search."""
+
+    def candidates(self, brief: Brief) -> list[Plan]:
+        """Plans that are not in the evidence yet, the most promising first."""

@@ -1,0 +1,1 @@
+"""Helpers that are written into the plans that use them."""

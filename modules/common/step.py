@@ -1,0 +1,21 @@
+"""The base of the built-in transformers."""
+
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+
+
+class Step(TransformerMixin, BaseEstimator):
+    """A transformer from frame to frame."""
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+def with_columns(X: pd.DataFrame, new: dict[str, Any]) -> pd.DataFrame:
+    fresh = {name: values for name, values in new.items() if name not in X.columns}
+    return pd.concat([X, pd.DataFrame(fresh, index=X.index)], axis=1)

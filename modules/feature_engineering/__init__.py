@@ -1,0 +1,1 @@
+"""The feature engineering agent and the steps of its built-in plans."""

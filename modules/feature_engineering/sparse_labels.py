@@ -1,0 +1,24 @@
+"""Columns of labels that hardly repeat."""
+
+from typing import Any, Self
+
+import pandas as pd
+
+from ..common.step import Step
+
+
+class DropSparseLabels(Step):
+    """Leaves out identifiers, names and free text: as categories they are only noise."""
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        often = max(2, min(10, len(X) // 50))
+        sparse = []
+        for name in X.columns[[dtype.kind == "O" for dtype in X.dtypes]]:
+            counts = X[name].value_counts()
+            if len(counts) > 12 and counts[counts >= often].sum() < 0.4 * counts.sum():
+                sparse.append(name)
+        self.sparse_ = sparse if len(sparse) < X.shape[1] else []
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.drop(columns=self.sparse_)

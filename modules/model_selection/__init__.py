@@ -1,0 +1,1 @@
+"""The model selection agent and its built-in plans."""

@@ -1,0 +1,71 @@
+"""Gradient-boosted symmetric trees, by CatBoost. Slow, but hard to overfit on a small table."""
+
+from typing import Any
+
+import catboost
+import numpy as np
+import pandas as pd
+
+from .boosted import Boosted
+
+WORK = 2.0
+
+LEARNS = ("rounds", "rate")
+QUICK = {"rounds": 10, "rate": 0.1}
+
+
+class CatBoost(Boosted):
+    def __init__(
+        self,
+        task: Any,
+        learning_rate: float = 0.04,
+        work: float = WORK,
+        most_rounds: int = 2000,
+        depth: int = 6,
+        l2_leaf_reg: float = 3.0,
+        rounds: int | None = None,
+        rate: float | None = None,
+    ) -> None:
+        self.task = task
+        self.learning_rate = learning_rate
+        self.work = work
+        self.most_rounds = most_rounds
+        self.depth = depth
+        self.l2_leaf_reg = l2_leaf_reg
+        self.rounds = rounds
+        self.rate = rate
+
+    def model(self, rate: float, rounds: int) -> catboost.CatBoost:
+        task = self.task
+        loss = {0: "MAE" if task.metric == "mae" else "RMSE", 2: "Logloss"}
+        settings = {"loss_function": loss.get(task.n_classes, "MultiClass"), "depth": self.depth}
+        settings |= {"learning_rate": rate, "iterations": rounds, "l2_leaf_reg": self.l2_leaf_reg}
+        settings |= {"one_hot_max_size": 255, "border_count": 127, "random_seed": task.seed}
+        settings |= {"thread_count": task.threads, "allow_writing_files": False, "verbose": False}
+        return catboost.CatBoost(settings)
+
+    def round_seconds(self, rows: int, columns: int) -> float:
+        return 5e-4 + rows * (columns * 4e-9 + 1e-7) + 2**self.depth * columns * 8e-7
+
+    def dataset(self, matrix: np.ndarray, y: Any = None, weights: Any = None) -> catboost.Pool:
+        frame = pd.DataFrame(matrix).astype(dict.fromkeys(self.labels_, int))
+        return catboost.Pool(frame, y, cat_features=self.labels_, weight=weights, thread_count=1)
+
+    def best_rounds(self, data: tuple, splits: list, rate: float, most: int, until: float) -> int:
+        fit, held = splits[0]
+        held = held[np.isin(data[1][held], data[1][fit])] if self.task.n_classes else held
+        pools = [self.dataset(*(values[part] for values in data)) for part in (fit, held)]
+        model = self.model(rate, most).fit(pools[0], eval_set=pools[1], early_stopping_rounds=40)
+        return int(model.get_best_iteration()) + 1
+
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> int:
+        self.model_ = self.model(rate, rounds).fit(self.dataset(*data))
+        return rounds
+
+    def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
+        kind = "Probability" if self.task.n_classes else "RawFormulaVal"
+        return np.asarray(self.model_.predict(self.dataset(matrix), kind, thread_count=1))
+
+
+def build(task: Any) -> CatBoost:
+    return CatBoost(task)

@@ -1,0 +1,1 @@
+"""The preprocessing agent and its built-in plans."""

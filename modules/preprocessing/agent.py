@@ -1,0 +1,66 @@
+"""Plans how the table and the target are prepared."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spio.core.plan import Plan
+from spio.modules.agent import Brief
+from spio.modules.template import render
+
+_WIDE = 150  # columns
+_SKEWED = 0.7
+
+
+class PreprocessingAgent:
+    def baseline(self, brief: Brief, parent: str | None) -> Plan:
+        if brief.metric == "rmsle":
+            code = render("preprocessing/power_target.py", POWER=0.0, SHIFT=1.0)
+            why = "The metric compares logarithms, so the models learn log(1 + target)."
+            return Plan("preprocessing", "log_target", code, why, baseline=True)
+        why = "Drops constant columns, and leaves blanks and categories to the models."
+        return Plan("preprocessing", "clean", render("preprocessing/clean.py"), why, baseline=True)
+
+    def candidates(self, brief: Brief) -> list[Plan]:
+        if brief.metric == "rmsle" or not (brief.base and brief.base["preprocessing"].baseline):
+            return []  # these are alternatives to the baseline; they do not add up
+        plans = [
+            Plan(
+                "preprocessing",
+                name,
+                render(f"preprocessing/{file}", **values),
+                why,
+                None,
+                brief.round,
+            )
+            for name, file, values, why in _ideas(brief)
+        ]
+        return [plan for plan in plans if plan.id not in brief.evidence.plans]
+
+
+def _ideas(brief: Brief) -> Iterator[tuple[str, str, dict[str, Any], str]]:
+    width, target = len(brief.task.columns), brief.profile.target.stats
+    if width > _WIDE:
+        for count in (40, 120):
+            why = f"The table has {width} columns; a quick model picks the {count} that matter."
+            yield f"strongest_{count}", "narrow.py", {"COUNT": count}, why
+    if target.get("skew", 0) > _SKEWED and target["min"] >= 0:
+        why = f"The target is never negative and has a long tail (skew {target['skew']:.1f})"
+        yield "root_target", "power_target.py", {"POWER": 0.5}, f"{why}; its square root is evener."
+        if target["min"] > 0.01 * target["median"]:
+            why += "; on a log scale, effects that multiply add up."
+            yield "log_target", "power_target.py", {"POWER": 0.0}, why
+    gains = brief.features
+    codes = [
+        column.name
+        for column in brief.profile.of_kind("numeric")
+        if column.stats.get("whole") == 1
+        and 4 <= column.distinct <= min(60, brief.rows / 40)
+        and column.stats["max"] - column.stats["min"] > 2 * column.distinct
+        and gains.get(column.name, 0) > 0.005
+    ]
+    if codes and width <= _WIDE:
+        why = (
+            f"{len(codes)} of the columns that the baseline uses hold a few scattered whole "
+            "numbers, which may be codes."
+        )
+        yield "codes_as_labels", "codes.py", {"COLUMNS": codes}, why

@@ -1,0 +1,1 @@
+"""The tuning agent and its search spaces."""

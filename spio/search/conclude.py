@@ -1,0 +1,164 @@
+"""Ends a search: chooses paths, has them checked, and spends what time is left on them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from spio.core.evidence import Failed
+from spio.core.plan import Path
+from spio.harness.folds import ALL_ROWS
+from spio.runtime.errors import InputError
+from spio.search.assemble import assemble, predict_seconds
+from spio.search.gate import Gate
+from spio.search.lab import Lab
+from spio.search.optimizer import Choice, choose, ranked, within_noise
+from spio.search.result import Result
+
+if TYPE_CHECKING:
+    from spio.search.advice.advisor import Advisor
+
+_GATE_SHARE, _GATE_SECONDS = 0.06, 2.0  # kept for it: the lesser of the two
+_CHOOSING_SECONDS = 0.3
+_SPARE_SHARE = 0.2  # of the budget, for further fits of the chosen paths
+
+
+class NoModel(Exception):
+    """Nothing could be trained, or nothing passed the checks."""
+
+    @staticmethod
+    def after(failed: Failed) -> Exception:
+        if failed.cause == "memory":
+            return InputError(
+                "Even the baseline ran out of memory. Raise budget.memory_gb, lower jobs, or "
+                "leave out columns with data.drop."
+            )
+        return NoModel(f"The baseline's {failed.module} plan failed: {failed.reason}")
+
+
+class Conclusion:
+    def __init__(
+        self, lab: Lab, advisor: "Advisor | None", reserve: float, predict_rows: int
+    ) -> None:
+        self._lab, self._advisor, self._gate = lab, advisor, Gate(lab)
+        self._reserve, self._predict_rows = reserve + _CHOOSING_SECONDS, predict_rows
+        self._refit = lab.settings.refit or lab.table.times is not None
+        self._predicting = 0.0
+
+    def keep_time(self) -> None:
+        """Set aside the seconds that concluding would take now."""
+        lab, seconds = self._lab, self._lab.budget.seconds
+        gate = min(_GATE_SHARE * seconds, _GATE_SECONDS) if lab.settings.checks.gate else 0.0
+        if self._advisor:
+            gate *= 2
+        further = _SPARE_SHARE * seconds if lab.folds.spare or self._refit else 0.0
+        if self._refit and len(lab.folds.core) > 3:
+            further /= 2
+        if self._predict_rows and lab.finished():
+            self._note_predicting(choose(lab, *ranked(lab)))
+        lab.kept_back = self._reserve + self._predicting + gate + further
+
+    def reach(self) -> Result:
+        lab = self._lab
+        lab.kept_back = (
+            self._reserve + self._predicting + min(_GATE_SECONDS, 0.03 * lab.budget.seconds)
+        )
+        if not lab.finished():
+            lab.complete([lab.base])
+        lab.trainer.queue([])
+        lab.journal.append("stage", round=lab.round, module="selection")
+        order: list[str] = []
+        while True:
+            paths, folds = ranked(lab)
+            if not paths:
+                raise NoModel("Every pipeline was rejected by the checks; see journal.jsonl.")
+            if self._advisor and not order:
+                order = [path.key for path in self._advisor.rank(within_noise(lab, paths, folds))]
+            paths.sort(key=lambda path: order.index(path.key) if path.key in order else len(order))
+            choice = choose(lab, paths, folds)
+            if self._passes(choice.paths):
+                return self._finish(choice)
+
+    def of_ranking(self, paths: Sequence[Path]) -> Result | None:
+        """The paper's way: take the paths in the LLM's order, whatever they scored."""
+        lab = self._lab
+        lab.kept_back = self._reserve
+        while True:
+            finished = {path.key for path in lab.finished()}
+            if not (usable := [path for path in paths if path.key in finished]):
+                return None
+            choice = choose(lab, usable, lab.folds.core, as_ranked=True)
+            if self._passes(choice.paths):
+                return self._finish(choice)
+            paths = [*paths, *(path for path in lab.finished() if path.key not in finished)]
+
+    def interrupted(self) -> Result:
+        """The best model so far. There is no time for the gate, so an LLM's code is left out."""
+        lab = self._lab
+        lab.trainer.stop()
+        for scored in lab.evidence.scored:
+            lab.observe(scored.path, [k for k in lab.folds.core if lab.has(scored.path, k)])
+        lab.rejected |= {s.path.key for s in lab.evidence.scored if s.path.generated}
+        paths, folds = ranked(lab)
+        if not paths:
+            raise KeyboardInterrupt
+        return assemble(lab, choose(lab, paths, folds), interrupted=True)
+
+    def _passes(self, paths: Sequence[Path]) -> bool:
+        lab = self._lab
+        verdicts = self._gate.check(list(paths))
+        for path in paths:
+            if (rejection := verdicts[path.key]) is None or path.key in lab.rejected:
+                continue
+            culprit = path[rejection.module]
+            lab.rejected.add(path.key)
+            if rejection.checked:
+                lab.ban(culprit)
+            lab.journal.warn(f"The pipeline {path.label} was left out. {rejection.reason}")
+            if self._advisor:
+                self._advisor.rejected(path, rejection)
+        if passed := all(verdicts[path.key] is None for path in paths):
+            return passed
+        if not lab.finished():
+            plain = lab.path_for(lab.agents["preprocessing"].baseline(lab.brief(), None))
+            lab.limits.vital = True
+            lab.trial([plain])
+            lab.limits.vital = False
+            lab.complete([plain])
+        return False
+
+    def _finish(self, choice: Choice) -> Result:
+        lab = self._lab
+        self._note_predicting(choice)
+        lab.kept_back = self._reserve + self._predicting
+        if self._refit or choice.folds[0] < 0:
+            self._fit_all_rows(choice)
+        elif choice.folds == lab.folds.core:
+            self._fit_spare_folds(choice)
+        lab.trainer.stop()
+        return assemble(lab, choice, interrupted=False)
+
+    def _fit_all_rows(self, choice: Choice) -> None:
+        lab = self._lab
+        lab.limits.job_seconds = lab.budget.seconds
+        lab.trainer.train([(path, ALL_ROWS) for path in choice.paths])
+        if not all(lab.has(path, ALL_ROWS) for path in choice.paths):
+            lab.journal.warn(
+                "Time ran out before every chosen pipeline was fitted on all the rows, so some "
+                "are averages of fits on a part of them. Raise budget.seconds."
+            )
+
+    def _fit_spare_folds(self, choice: Choice) -> None:
+        """More fits to average. Each one also slows predicting, which must end in time too."""
+        lab, cost, needs = self._lab, 0.0, []
+        for fold in lab.folds.spare:
+            cost += self._predicting * lab.workers.jobs / len(choice.folds)
+            for path in choice.paths:
+                seconds = lab.trainer.cost(path, [fold])
+                if lab.affords(cost + seconds, 1.1):
+                    cost += seconds
+                    needs.append((path, fold))
+        lab.kept_back += self._predicting * len(needs) / len(choice.paths) / len(choice.folds)
+        lab.trainer.train(needs)
+
+    def _note_predicting(self, choice: Choice) -> None:
+        threads = min(self._lab.workers.jobs, len(choice.folds))
+        self._predicting = predict_seconds(self._lab, choice) * self._predict_rows / threads
