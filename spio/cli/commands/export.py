@@ -1,0 +1,67 @@
+"""`spio export`."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from spio.cli.terminal import plain, warn
+from spio.runtime.errors import InputError
+
+HELP = """
+usage: spio export run=DIR out=DIR
+       spio export run=DIR repo=PATH [out=DIR] [branch=NAME]
+
+Writes a run as a folder that works without spio: pipeline.py, the plans, the fitted model, pinned
+requirements, a README and tests. It holds up to 64 training rows, for those tests.
+
+  run=DIR       the folder that `spio fit` wrote
+  out=DIR       a new or empty folder. Inside repo=, it is the export's place on the branch, and
+                is not written to the working tree (default: models/<run's name>)
+  repo=PATH     commit the export on a new branch of this git repository, with a pull-request
+                description. Its working tree and current branch stay as they are; nothing is pushed
+  branch=NAME   the new branch (default: spio/<run's name>)
+"""
+
+
+@dataclass
+class _Arguments:
+    run: Path
+    out: Path | None = None
+    repo: Path | None = None
+    branch: str | None = None
+
+
+def run(overrides: list[str]) -> int:
+    from spio.cli.config import parse
+    from spio.output.export.delivery import export, export_to_branch
+    from spio.output.run_folder import Run
+
+    given = parse(overrides, _Arguments)
+    out = given.out.expanduser() if given.out else None
+    if given.repo is not None:
+        done = export_to_branch(Run.open(given.run), given.repo.expanduser(), out, given.branch)
+        warnings, git = done.warnings, ["git", "-C", str(done.root)]
+        lines = [
+            *([f"Exported to {done.written}"] if done.written else []),
+            f"Committed {done.place} on the new branch {done.branch}. Nothing was pushed.",
+            "The commit's message is the pull request's description. To read it, and to push:",
+            "  " + shlex.join([*git, "show", "--stat", done.branch]),
+            "  " + shlex.join([*git, "push", "origin", done.branch]),
+        ]
+    elif given.branch is not None:
+        raise InputError("branch= names a branch of repo=. Add repo=PATH, or leave it out.")
+    elif out is None:
+        raise InputError("Say where the export goes: add out=DIR, or repo=PATH for a git branch.")
+    else:
+        warnings = export(Run.open(given.run), out)
+        lines = [
+            f"Exported to {out}. Next:",
+            "  " + shlex.join(["cd", str(out)]),
+            "  pip install -r requirements.txt",
+            "  python pipeline.py predict IN.csv OUT.csv",
+        ]
+    for text in warnings:
+        warn(text)
+    print("\n".join(map(plain, lines)))
+    print("The export holds up to 64 training rows, for its tests.")
+    return 0
