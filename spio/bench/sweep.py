@@ -114,7 +114,7 @@ def _write_results(entries: list[_Entry], out: Path) -> pd.DataFrame:
     public = list(dict.fromkeys(["table", "variant", *swept, "seed", *_RESULTS]))
     rows = [_row(entry, entry.outcome, out) for entry in entries if entry.outcome]
     frame = pd.DataFrame(rows, columns=[*public, "problem", "higher_is_better", "refused"])
-    write_csv(frame[public], out / "results.csv")
+    write_csv(frame[public].map(_inert), out / "results.csv")
     return frame
 
 
@@ -131,3 +131,9 @@ def _row(entry: _Entry, outcome: Outcome, out: Path) -> dict[str, Any]:
         "run": order.folder.relative_to(out).as_posix() if order else None,
         **asdict(outcome),
     }
+
+
+def _inert(value: object) -> object:
+    """Names and reasons come from tables and LLMs, and a spreadsheet would run one as a formula."""
+    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if risky else value

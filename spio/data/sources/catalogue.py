@@ -10,7 +10,7 @@ import yaml
 
 import spio
 from spio.core.settings import Settings
-from spio.data.sources.card import Card, card_from
+from spio.data.sources.card import ORIGINS, Card, card_from
 from spio.data.sources.from_openml import suite_tasks
 from spio.runtime.errors import InputError
 
@@ -43,10 +43,15 @@ def load_card(name: str, folder: Path = Path()) -> Card:
 
 
 def load_suite(name_or_file: str | Path) -> list[Card]:
-    """The cards of a suite: by name, by file, or as in `openml:99`. No table is fetched yet."""
+    """The cards of a suite: by name, by file, or as in `openml:99`. No table is fetched yet.
+
+    A card is a suite of one.
+    """
     name = str(name_or_file)
     if name.startswith("openml:"):
         cards = _openml_suite(name.removeprefix("openml:"))
+    elif name in bundled("cards") or name.partition(":")[0] in _PREFIXES.keys() - {name}:
+        cards = [load_card(name)]
     else:
         cards = _cards_in(_find(name, "suites", Path(), "openml:ID"))
     if not cards:
@@ -67,6 +72,8 @@ def _cards_in(file: Path) -> list[Card]:
     content = _read(file)
     if isinstance(content, dict) and "openml_suite" in content:
         return _openml_suite(str(content["openml_suite"]))
+    if isinstance(content, dict) and content.keys() & set(ORIGINS):
+        return [card_from({"name": file.stem, **content}, file.parent, str(file))]
     entries = content.get("tables") if isinstance(content, dict) else content
     if not isinstance(entries, list):
         raise InputError(f"{file} is not a suite: it needs a list of cards, or one under `tables`.")

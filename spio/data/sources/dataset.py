@@ -9,7 +9,6 @@ from spio.data.sources.card import Card
 
 if TYPE_CHECKING:
     import numpy as np
-    import pandas as pd
 
 _SHARED_KEYS = ("target", "task", "group", "time", "weight", "description")
 
@@ -30,6 +29,8 @@ class Dataset:
         if data.target not in (None, card.target):  # the card speaks of another question
             unset |= {key: getattr(data, key) for key in ("task", "description")}
             card = replace(card, metric=None)
+        target = data.target or card.target
+        types = {name: kind for name, kind in card.types.items() if name != target}
         data = replace(
             data,
             **unset,
@@ -37,13 +38,6 @@ class Dataset:
             test=data.test or (str(self.test) if self.test else None),
             drop=list(dict.fromkeys([*drop, *data.drop])),
             keep=list(dict.fromkeys([*keep, *data.keep])),
-            types={**card.types, **data.types},
+            types=types | data.types,
         )
         return replace(settings, data=data, metric=settings.metric or card.metric)
-
-    def read(self) -> "pd.DataFrame":
-        """Every row and column, as `fit` reads them."""
-        from spio.data.prepare import read_options
-        from spio.runtime.reading import read_table
-
-        return read_table(self.path, read_options(self.apply(Settings()).data)).frame

@@ -96,6 +96,13 @@ def _copy(file: Path, to: Path) -> bool:
     if file.suffix.lower() != ".zip":
         shutil.copyfile(file, to)
         return True
+    try:
+        return _unzip(file, to)
+    except zipfile.BadZipFile:
+        raise InputError(f"{file} is damaged. Delete its folder to download it again.") from None
+
+
+def _unzip(file: Path, to: Path) -> bool:
     with zipfile.ZipFile(file) as archive:
         names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
         tables = [name for name in names if name.lower().endswith(".csv")]

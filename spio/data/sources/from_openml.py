@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from spio.data.sources.cache import cached, optional_library
 from spio.data.sources.card import Card
@@ -127,7 +128,8 @@ def _client(what: str) -> Iterator[ModuleType]:
             f"OpenML refused {what}: {error.message}. Check the id on openml.org; data sets, "
             "tasks and suites are numbered separately."
         ) from None
-    except (errors.OpenMLServerError, errors.OpenMLHashException):
+    # The client parses a page from a proxy or a captive portal as if OpenML had sent it.
+    except (errors.OpenMLServerError, errors.OpenMLHashException, ExpatError, KeyError):
         raise InputError(f"OpenML sent a broken answer for {what}. Try again later.") from None
     except requests.RequestException:
         raise InputError(

@@ -1,0 +1,117 @@
+"""What SPIO is compared with: plain XGBoost, and an LLM that is asked once for a whole script."""
+
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+
+from spio.core.profile import profile
+from spio.core.settings import Settings
+from spio.core.settings.files import config_text
+from spio.data.prepare import Prepared, prepare
+from spio.harness import confine
+from spio.harness.job import Job, Stopped
+from spio.harness.metrics import get_metric
+from spio.harness.workers import Workers
+from spio.journal import Journal
+from spio.llm.client import connect
+from spio.llm.errors import Unavailable
+from spio.llm.replies import code_of
+from spio.modules.prompting.sharing import Sharing, quoted
+from spio.runtime.atomic import write_atomically
+from spio.runtime.compatibility import library_versions
+from spio.runtime.errors import InputError
+from spio.runtime.schema import Labelled, Schema
+
+_SYSTEM = "You are a data scientist who writes Python for machine learning on tables."
+_LEAST_SECONDS = 10.0  # a script cannot stop early as a search can, so a tiny budget is no limit
+
+
+class BaselineFailed(Exception):
+    """A baseline gets one try: there is no repair, and nothing to fall back on."""
+
+
+def run_baseline(
+    system: str, settings: Settings, train: pd.DataFrame, test: pd.DataFrame, folder: Path
+) -> tuple[Schema, Labelled, np.ndarray]:
+    """The schema, the test rows as it reads them, and their predictions."""
+    data = prepare(train, settings.data, seed=settings.seed, memory_gb=settings.budget.memory_gb)
+    get_metric(settings.metric, data.task.kind).check_target(data.table.y)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / "config.yaml", config_text(replace(settings, out=None)))
+    held, threads, classes = data.schema.labelled(test), settings.jobs or 1, len(data.task.classes)
+    arguments: dict[str, Any] = {
+        "X": data.table.X,
+        "y": data.table.y,
+        "weights": data.table.weights,
+        "new": held.X,
+        "classes": classes,
+        "seed": settings.seed,
+    }
+    if system == "xgboost":
+        function, arguments["threads"] = "with_xgboost", threads
+    else:
+        function, arguments["code"] = "with_script", _ask(system, data, settings, folder)
+    seconds = max(settings.budget.seconds, _LEAST_SECONDS)
+    confined = system != "xgboost"
+    job = Job(f"spio.bench.learners:{function}", arguments, seconds, confined, threads=threads)
+    with Workers(1, settings.budget.memory_gb) as workers:
+        ending = workers.run(job)
+    if isinstance(ending, Stopped):
+        raise BaselineFailed(ending.reason)
+    return data.schema, held, _checked(ending.value, len(held.X), classes)
+
+
+def _ask(system: str, data: Prepared, settings: Settings, folder: Path) -> str:
+    if (obstacle := confine.obstacle()) and not settings.llm.unconfined:
+        raise InputError(
+            f"The LLM's code cannot be confined here: {obstacle}. To run it with your own "
+            "rights regardless, add llm.unconfined=true."
+        )
+    journal, budget = Journal(folder / "journal.jsonl"), settings.budget
+    llm = connect(
+        settings.llm, journal=journal, tokens=budget.tokens, usd=budget.usd, folder=folder
+    )
+    try:
+        reply = llm.ask(_SYSTEM, _prompt(system, data, settings), key=system)
+    except Unavailable as error:
+        raise BaselineFailed(f"The LLM gave no answer: {error}.") from None
+    finally:
+        llm.close()
+    code = code_of(reply.text)
+    if code is None:
+        raise BaselineFailed("The LLM's reply holds no code.")
+    write_atomically(folder / "script.py", code)
+    return code
+
+
+def _prompt(system: str, data: Prepared, settings: Settings) -> str:
+    """It knows what SPIO's agents know of the table, under the same `llm.share`."""
+    task, table = data.task, data.table
+    templates = Environment(undefined=StrictUndefined, trim_blocks=True)
+    templates.filters["quoted"] = quoted
+    source = files("spio.bench").joinpath("baseline_prompt.md.j2").read_text(encoding="utf-8")
+    return templates.from_string(source).render(
+        task=task,
+        rows=len(table),
+        weighted=table.weights is not None,
+        metric=get_metric(settings.metric, task.kind).name,
+        sharing=Sharing(settings.llm.share, task, table, profile(task, table)),
+        versions=library_versions(),
+        seconds=max(settings.budget.seconds, _LEAST_SECONDS),
+        reasoning=system == "chain_of_thought",
+    )
+
+
+def _checked(value: Any, rows: int, classes: int) -> np.ndarray:
+    """Checked here, since a script can change anything inside its own process."""
+    shape = (rows, classes) if classes else (rows,)
+    if not isinstance(value, np.ndarray) or value.shape != shape or not np.isfinite(value).all():
+        raise BaselineFailed(f"The predictions are not finite numbers of shape {shape}.")
+    if classes and ((value < 0).any() or (abs(value.sum(axis=1) - 1) > 1e-3).any()):
+        raise BaselineFailed("The predictions are not probabilities that add up to 1.")
+    return value.astype(float)

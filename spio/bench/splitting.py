@@ -1,0 +1,45 @@
+"""A cell's training and test rows. They depend on the table and the seed, never on the variant."""
+
+import numpy as np
+import pandas as pd
+
+from spio.bench.cell import Order
+from spio.core.task import Table
+from spio.data.prepare import prepare, read_options
+from spio.runtime.errors import InputError
+from spio.runtime.reading import read_table
+from spio.runtime.splits import Split, make_splits
+
+_PARTS = 5
+_TIME_BLOCKS = 3  # of the last three fifths, so that the latest is a fifth too
+
+
+def split_table(order: Order) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The training rows, the test rows, and the latter's positions in the file."""
+    settings = order.settings
+    assert settings.data.path is not None
+    frame = read_table(settings.data.path, read_options(settings.data)).frame
+    if order.official is None:
+        # Only for the targets, groups and times: the run learns its own schema from its own rows.
+        whole = prepare(frame, settings.data, seed=0, memory_gb=settings.budget.memory_gb)
+        train, test = own_split(whole.table, settings.seed)
+    else:
+        train, test = order.official
+        if max(train.max(), test.max()) >= len(frame):
+            raise InputError(f"The official folds need more than the table's {len(frame)} rows.")
+    return frame.iloc[train].reset_index(drop=True), frame.iloc[test].reset_index(drop=True), test
+
+
+def own_split(table: Table, seed: int) -> Split:
+    """Seeds 0 to 4 are the folds of one cross-validation, 5 to 9 those of another, and so on."""
+    if table.times is None:
+        splits = make_splits(table.y, _PARTS, seed // _PARTS, table.groups)
+    else:
+        splits = make_splits(table.y, _TIME_BLOCKS, 0, table.groups, table.times)[:1]
+    if not splits:
+        raise InputError(
+            "No rows can be held out for a test: data.group needs two or more groups, and "
+            "data.time two or more moments."
+        )
+    train, test = splits[seed % _PARTS % len(splits)]
+    return np.sort(table.rows[train]), np.sort(table.rows[test])
