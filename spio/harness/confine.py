@@ -103,6 +103,12 @@ def confine(scratch: Path, reads: Sequence[Path] = ()) -> str:
     return description
 
 
+def readable(path: Path) -> bool:
+    """Whether confined code could read this, as it can whatever lies among the libraries."""
+    folders = (*map(Path, _SYSTEM_READS), *library_folders())
+    return any(path.resolve().is_relative_to(folder) for folder in folders)
+
+
 def library_folders() -> set[Path]:
     """Where imports come from. Not sys.path, which holds the user's working folder."""
     paths = sysconfig.get_paths()

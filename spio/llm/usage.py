@@ -14,13 +14,17 @@ _SHORTEST_REPLY = 256  # less is not worth paying the prompt for
 
 def totals(events: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """The `llm` entry of summary.json. `usd` is None unless every call's price is known."""
+    events = list(events)
     calls = [event for event in events if event["event"] == "llm"]
+    confined = [event["description"] for event in events if event["event"] == "confinement"]
     costs = [call.get("usd") for call in calls]
     return {
         "calls": len(calls),
         "input_tokens": sum(call["input_tokens"] for call in calls),
         "output_tokens": sum(call["output_tokens"] for call in calls),
         "usd": round(sum(c or 0.0 for c in costs), 6) if calls and None not in costs else None,
+        # Of a resumed run's attempts, the least confined.
+        **({"confinement": min(confined, key=len)} if confined else {}),
     }
 
 
