@@ -43,7 +43,7 @@ def reserve_seconds(inputs: Inputs, seconds: float, report: bool) -> float:
 
 
 def _report_seconds(seconds: float) -> float:
-    return min(1.0, 0.01 * seconds)
+    return min(1.0, max(0.3, 0.015 * seconds))
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Finisher:
                 self._score_holdout(model, held)
             if tested:
                 self._write_submission(model, tested)
-        run = self._publish(summary, final)
+        run = Run(self.folder, summary) if summary["finished"] else self._publish(summary, final)
         if report and (result or not (self.folder / "report.html").exists()):
             run = self._write_report(run, result)
         if final:

@@ -1,6 +1,6 @@
 """Everything that a fit reads, read and checked before any training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +8,8 @@ import pandas as pd
 from spio.core.settings import Settings
 from spio.data.prepare import Prepared, prepare, read_options
 from spio.harness.metrics import Metric, get_metric
-from spio.runtime.reading import RawTable, read_table
+from spio.harness.validators.rules import check_rules, forbidden
+from spio.runtime.reading import RawTable
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,25 @@ class Inputs:
 
 
 def read_inputs(source: str | Path | pd.DataFrame, settings: Settings) -> Inputs:
-    data = prepare(source, settings.data, seed=settings.seed, memory_gb=settings.budget.memory_gb)
+    check_rules(settings.checks)
+    data = _prepare(source, settings)
     metric = get_metric(settings.metric, data.task.kind)
     for table in filter(None, (data.table, data.holdout)):
         metric.check_target(table.y)
     if settings.data.test is None:
         return Inputs(data, metric, None, data.warnings)
     path = Path(settings.data.test).expanduser()
-    raw = read_table(path, read_options(settings.data))
+    raw = data.schema.read(path, read_options(settings.data))
     X, warnings = data.schema.conform(raw)
     return Inputs(data, metric, TestRows(path, raw, X), [*data.warnings, *raw.warnings, *warnings])
+
+
+def _prepare(source: str | Path | pd.DataFrame, settings: Settings) -> Prepared:
+    keys, seed, memory_gb = settings.data, settings.seed, settings.budget.memory_gb
+    data = prepare(source, keys, seed=seed, memory_gb=memory_gb)
+    # A rule may name columns that this table lacks, which data.drop may not.
+    if names := forbidden(settings.checks, data.task.columns):
+        keep = [name for name in keys.keep if name not in names]
+        keys = replace(keys, drop=[*keys.drop, *names], keep=keep)
+        return prepare(source, keys, seed=seed, memory_gb=memory_gb)
+    return data

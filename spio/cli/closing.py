@@ -84,6 +84,8 @@ def _scores(run: "Run") -> str:
         cost = "price unknown" if llm["usd"] is None else f"${llm['usd']:.2f}"
         tokens = f"{llm['input_tokens']:,} tokens in, {llm['output_tokens']:,} out"
         lines.append(f"LLM: {llm['calls']} calls, {tokens}, {cost}")
+    if "confinement" in llm:
+        lines.append(f"Confinement of its code: {plain(llm['confinement'])}")
     return "\n".join(lines)
 
 

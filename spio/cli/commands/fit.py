@@ -1,5 +1,7 @@
 """`spio fit`."""
 
+import sys
+
 from spio.cli import seconds_since_start
 
 HELP = """
@@ -53,7 +55,7 @@ The run
   jobs=N, seed=0            all cores unless set
   -m KEY=A,B                a sweep: one run for each combination
 
-docs/usage.md has every key.
+docs/usage.md has the other keys, or says which page does.
 """
 
 
@@ -93,5 +95,7 @@ def run(overrides: list[str]) -> int:
         again = command("fit", f"out={shown.out}", "resume=true")
         complain(f"Interrupted before a model was saved. To go on: {again}")
         return 130
+    if shown.out is None:
+        print("The search had already ended. For a longer one, start a new run.", file=sys.stderr)
     print(closing_summary(finished))
     return 0

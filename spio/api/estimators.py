@@ -1,0 +1,242 @@
+"""SPIO as scikit-learn estimators (see docs/python.md)."""
+
+import numbers
+import os
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state, estimator_html_repr
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from spio.api import arrays
+from spio.api.fit import fit
+from spio.api.interrupts import Interrupted
+from spio.api.notes import Notes
+from spio.core.settings import Settings
+from spio.core.settings.files import settings_from
+from spio.core.settings.keys import flattened
+from spio.harness.predicting import predict
+from spio.harness.workers import warm_up
+from spio.output.held_run import HeldRun
+from spio.output.run_folder import Run
+from spio.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from spio.output.explain.rows import Reasons
+
+_KEYS = {
+    "seconds": "budget.seconds",
+    "metric": "metric",
+    "optimizer": "optimizer.name",
+    "random_state": "seed",
+    "n_jobs": "jobs",
+}
+
+
+class _Estimator(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        seconds: float = 60.0,
+        metric: str | None = None,
+        optimizer: str = "e",
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.seconds = seconds
+        self.metric = metric
+        self.optimizer = optimizer
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.settings = settings
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search for `seconds`. Rows with one value of `groups` stay on one side of each split.
+
+        Ctrl-C is raised as usual, and leaves the estimator fitted with the best model so far.
+        """
+        warm_up()
+        if y is None:
+            name = type(self).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        frame, settings = arrays.as_frame(X), self._settings()
+        target, y = arrays.target_name(y, settings.data), column_or_1d(y, warn=True)
+        values, task = self._target(y)
+        data = replace(settings.data, task=task)
+        table, data = arrays.training_table(frame, target, values, sample_weight, groups, data)
+        with tempfile.TemporaryDirectory(prefix="spio-run-") as scratch:
+            settings = replace(settings, data=data, out=settings.out or scratch)
+            try:
+                run, interrupted = fit(settings, source=table, report=False), False
+            except Interrupted as interruption:
+                run, interrupted = interruption.run, True
+            labels = None if task == "regression" else y
+            Notes.of_fit(run, table, frame.shape[1], arrays.has_names(frame), labels).write(run)
+            self._adopt(run)
+        _warn(self.summary_["warnings"])
+        if interrupted:
+            raise KeyboardInterrupt
+        return self
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a run folder, for `load` and for the command line. It must be new or empty."""
+        from spio.output.report import write_report
+
+        check_is_fitted(self)
+        why = "the model was fitted in Python, where its `importance` method measures it"
+        self._held.save(Path(folder).expanduser(), lambda run: write_report(run, unmeasured=why))
+
+    def importance(self, X: Any, y: Any) -> pd.DataFrame:
+        """How much worse the score gets as each column is shuffled. Best on rows it never saw."""
+        from spio.output.explain.rows import importance_on
+
+        table, held = self._frame(X), self._held
+        table[held.schema.target] = self._target(column_or_1d(y))[0]
+        return importance_on(held.model, held.schema, self.summary_["metric"], table)
+
+    def explain(self, row: Any, label: object = None) -> "Reasons":
+        """What each cell of one row adds to its prediction, or to the probability of `label`."""
+        from spio.output.explain.rows import explain_row
+
+        if isinstance(row, pd.Series | Mapping):
+            row = pd.DataFrame([row])
+        rows, held = self._conformed([row] if np.ndim(row) == 1 else row), self._held
+        return explain_row(held.model, held.schema, held.background, rows, label)
+
+    def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
+        """The target's column, and the kind of task."""
+        raise NotImplementedError
+
+    def _settings(self) -> Settings:
+        values = {key: getattr(self, name) for name, key in _KEYS.items()}
+        if not isinstance(self.random_state, numbers.Integral):
+            values["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        if isinstance(self.n_jobs, numbers.Integral) and self.n_jobs < 0:
+            values["jobs"] = max(1, (os.cpu_count() or 1) + 1 + self.n_jobs)
+        for name, key in [*_KEYS.items(), ("optimizer", "optimizer")]:
+            if key in (self.settings or {}):
+                raise InputError(f"Pass {name}= to {type(self).__name__}, not '{key}' in settings.")
+        return settings_from({**values, **(self.settings or {})})
+
+    def _adopt(self, run: Run) -> None:
+        self._held, self._notes = HeldRun(run), Notes.read(run)
+        self.summary_, self.leaderboard_ = run.summary, run.leaderboard
+        self.n_features_in_ = len(self._notes.columns)
+        vars(self).pop("feature_names_in_", None)
+        if self._notes.named:
+            self.feature_names_in_ = np.array(self._notes.columns, dtype=object)
+        if self._notes.labels:
+            self.classes_ = np.array(self._notes.labels, dtype=self._notes.dtype)
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        """Columns go by name if both sides have names, and otherwise by position."""
+        check_is_fitted(self)
+        frame = arrays.as_frame(X)
+        if self._notes.named and arrays.has_names(frame):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame.set_axis(self._notes.columns, axis=1)
+
+    def _conformed(self, X: Any) -> pd.DataFrame:
+        frame = self._frame(X)
+        rows, notes = self._held.schema.conform(frame)
+        _warn(notes)
+        return rows
+
+    def _values(self, X: Any) -> np.ndarray:
+        rows = self._conformed(X)
+        return predict(self._held.model, rows)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_held")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _repr_html_(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return str(estimator_html_repr(self))
+        from spio.output.report import summary_html
+
+        return summary_html(self.summary_)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+class SPIOClassifier(ClassifierMixin, _Estimator):
+    """Searches for the best pipelines for a table of any mix of columns, and predicts a class.
+
+    `seconds` is the wall clock of `fit`. `metric` is ROC AUC for two classes and log loss for more,
+    unless set. `optimizer` is "e" to combine pipelines or "s" to select one. `n_jobs` is all cores
+    unless set. `settings` takes any other key of `spio fit`, as in `{"data.time": "date"}`.
+    """
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Labels. With a metric such as F1, the threshold is the one tuned out of fold."""
+        values = self._values(X)
+        return np.asarray(self.classes_[self._places()[self._held.model.decide(values)]])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """One column for each of `classes_`."""
+        values = self._values(X)
+        proba = np.zeros((len(values), len(self.classes_)))
+        proba[:, self._places()] = values
+        return proba
+
+    def _places(self) -> np.ndarray:
+        """Where each of the model's classes is in `classes_`."""
+        return np.array([self._notes.numbers.index(k) for k in range(len(self.summary_["classes"]))])
+
+    def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
+        if blank := int(pd.isna(y).sum()):
+            raise InputError(f"Input y contains NaN in {blank:,} rows. Leave those rows out.")
+        check_classification_targets(y)
+        labels, codes = np.unique(y, return_inverse=True)
+        texts = np.array([str(label) for label in labels], dtype=object)
+        return texts[codes], "multiclass" if len(labels) > 2 else "binary"
+
+
+class SPIORegressor(RegressorMixin, _Estimator):
+    """As `SPIOClassifier`, for a target that is a number. `metric` is RMSE unless set."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._values(X)
+
+    def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
+        return check_array(y, dtype=float, ensure_2d=False, input_name="y"), "regression"
+
+
+def load(folder: str | os.PathLike[str]) -> SPIOClassifier | SPIORegressor:
+    """The fitted estimator of a run folder. Its code gets executed: load only what you trust."""
+    run = Run.open(folder)
+    keys, defaults = flattened(run.config), flattened(asdict(Settings()))
+    parameters = {name: keys.pop(key, defaults[key]) for name, key in _KEYS.items()}
+    # The rest as far as a clone needs it: where the rows come from is for its own `fit` to say.
+    sources = ["out", "data.path", "data.test", "data.task"]
+    sources += [key for key, name in arrays.ADDED.items() if keys.get(key) == name]
+    others = {k: v for k, v in keys.items() if v != defaults.get(k) and k not in sources}
+    kind = SPIORegressor if run.summary["task"] == "regression" else SPIOClassifier
+    estimator = kind(**parameters, settings=others)
+    estimator._adopt(run)
+    return estimator
+
+
+def _warn(texts: Iterable[str]) -> None:
+    for text in texts:
+        warnings.warn(text, UserWarning, stacklevel=3)
