@@ -1,0 +1,164 @@
+"""Decides what kind of thing a column holds."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spio.data.identifiers import named_as_identifier
+from spio.data.levels import is_truth, learn_levels
+from spio.runtime.cells import Cells, cells_of, is_blank, is_placeholder, value_key
+from spio.runtime.columns import TEXT_KINDS, Column, Converted, convert, native_numbers
+from spio.runtime.dates import from_numbers, is_date
+from spio.runtime.names import name_words
+from spio.runtime.numerals import is_number
+from spio.runtime.options import Spelling
+from spio.runtime.phrases import listed, quoted
+
+_SAMPLE = 600  # distinct texts
+_MOST_LEVELS = 100_000  # that the schema stores
+_FEW_NUMBERS = 15  # up to here, words among numbers ("3+") are categories like the numbers
+_UNIT = re.compile(r"[-+]?[\d.,]+( [^\W\d][^\s\d]{0,7}\d?|kg|km|cm|mm|ml|cc|ms|[GMK]B|°[CF]?)")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
+_DATE_WORDS = ("date", "day", "datum", "fecha", "timestamp", "datetime")
+
+
+def learn_column(
+    name: str, series: pd.Series, spelling: Spelling, kind: str | None = None
+) -> tuple[Converted, list[str]]:
+    """The column converted to `kind`, or else to the kind that its cells show, and warnings."""
+    numbers, cells, unit, warnings = native_numbers(series), None, "", []
+    if numbers is None and series.dtype.kind != "M":
+        cells = cells_of(series)
+        unit = _unit(cells)
+    inferred = kind is None
+    if kind is None:
+        if cells is None:
+            kind = "date" if numbers is None else "numeric"
+        else:
+            kind = _kind_of_texts(cells, unit, isinstance(series.dtype, pd.CategoricalDtype))
+    if kind not in TEXT_KINDS:
+        column = Column(name, kind, unit=unit if kind == "numeric" else "")
+        converted = convert(column, series, spelling, cells)
+        if inferred and kind == "numeric":
+            kind = _kind_of_numbers(name, converted.values)
+            if kind == "date":
+                converted = convert(Column(name, kind), series, spelling, cells)
+                warnings.append(
+                    f"The numbers in column {quoted(name)} were read as dates. If they are not, "
+                    f"set data.types.{name}=numeric."
+                )
+            elif kind in TEXT_KINDS:
+                series, cells = pd.Series(converted.values).astype("Int64"), None
+    if kind in TEXT_KINDS:
+        cells = cells or cells_of(series)
+        levels = None
+        if kind == "categorical" and len(cells.texts) <= _MOST_LEVELS:
+            found, merged = learn_levels(cells)
+            levels = tuple(found)
+            warnings += merged_warning(f"Column {quoted(name)}", merged)
+        converted = convert(Column(name, kind, levels=levels), series, spelling, cells)
+    if converted.doubt:
+        column = converted.column
+        order = "day_first" if column.day_first else "month_first"
+        guess = order if kind == "date" else "point" if column.mark == "." else "comma"
+        warnings.append(f"In column {quoted(name)}, {converted.doubt} This run assumes {guess}.")
+    column = replace(converted.column, kind=kind)
+    return replace(converted, column=column), warnings + converted.warnings()
+
+
+def merged_warning(subject: str, merged: dict[str, str]) -> list[str]:
+    if not merged:
+        return []
+    usual = listed(dict.fromkeys(merged.values()), 3)
+    return [f"{subject} spells a value in several ways: {listed(merged, 3)} read as {usual}."]
+
+
+def _sample(cells: Cells) -> dict[str, float]:
+    """Texts with the rows that each stands for: the commonest, and a spread of the others."""
+    if len(cells.texts) <= _SAMPLE:
+        return dict(zip(cells.texts, cells.counts.tolist(), strict=True))
+    order = np.argsort(-cells.counts, kind="stable")
+    common, rest = order[:50], order[50:]
+    picked = rest[np.linspace(0, len(rest) - 1, _SAMPLE - 50).astype(int)]
+    scale = len(rest) / len(picked)
+    sample = {cells.texts[place]: float(cells.counts[place]) for place in common}
+    return sample | {cells.texts[place]: scale * cells.counts[place] for place in picked}
+
+
+def _unit(cells: Cells) -> str:
+    """What follows nearly every number, as in `12 kg`."""
+    texts = [text for text in cells.texts[:200] if not is_placeholder(text)]
+    units = Counter(found[1].strip() for text in texts if (found := _UNIT.fullmatch(text)))
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    return unit if count > max(_FEW_NUMBERS, 0.9 * len(texts)) else ""
+
+
+def _kind_of_texts(cells: Cells, unit: str, declared_categories: bool) -> str:
+    sample = _sample(cells)
+    if len(sample) <= 20 and is_truth({value_key(t) for t in sample if not is_blank(t)}):
+        return "boolean"
+    counts = {text: count for text, count in sample.items() if not is_placeholder(text)}
+    if not counts:
+        return "categorical"
+    rows = sum(counts.values())
+    words = {t: n for t, n in counts.items() if not is_number(t.removesuffix(unit).rstrip())}
+    codes = sum(n for text, n in counts.items() if re.fullmatch(r"0\d{2,}|\d{16,}", text))
+    if not declared_categories and codes <= 0.01 * rows and _are_numbers(words, counts):
+        return "numeric"
+    if 2 * sum(words.values()) > rows:
+        others = [count for text, count in counts.items() if not is_date(text)]
+        if sum(others) <= (0.4 if len(others) <= 2 and len(counts) > 20 else 0.1) * rows:
+            return "date"
+    distinct = len(cells.texts)
+    if distinct <= 20:
+        return "categorical"
+    variety = distinct / rows
+    if _is_prose(list(counts), variety):
+        return "text"
+    return "identifier" if variety > 0.5 and not declared_categories else "categorical"
+
+
+def _are_numbers(words: dict[str, float], counts: dict[str, float]) -> bool:
+    """Whether the texts that are not numbers are slips among numbers, rather than categories."""
+    if not words:
+        return True
+    share = sum(words.values()) / sum(counts.values())
+    if len(counts) - len(words) <= _FEW_NUMBERS:
+        return share <= 0.05 and sum(words.values()) <= 2
+    codes = sum(bool(re.fullmatch(r"[A-Za-z]+[-. ]?\d[\w.]*|\d+[A-Za-z]\w*", t)) for t in words)
+    if share <= 0.01 or (len(words) <= 3 and share <= 0.5):
+        return True
+    return share <= 0.1 and 2 * codes < len(words)
+
+
+def _is_prose(texts: list[str], variety: float) -> bool:
+    """Names and titles are short and capitalised, or repeat; sentences are neither."""
+    split = [text[:2000].split() for text in texts]
+    unspaced = sum(len(_UNSPACED.findall(text[:2000])) for text in texts)
+    length = (sum(map(len, split)) + unspaced / 2) / len(texts)
+    lower = np.mean([word[0].islower() for words in split for word in words[:30]])
+    if length >= 12:
+        return variety > 0.05 or len(texts) > 250
+    return variety > 0.3 and (length >= 6 or (length >= 3 and bool(lower > 0.5)))
+
+
+def _kind_of_numbers(name: str, values: np.ndarray) -> str:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if low == 0 and high == 1 and not ((values > 0) & (values < 1)).any():
+        return "boolean"
+    last = "".join(name_words(name)[-1:])
+    dated = last.endswith(_DATE_WORDS) or "date" in name_words(name)
+    if dated and (25_569 <= low <= high < 55_000 or 6e8 < low <= high < 2.5e9):  # serial, or Unix
+        return "date"
+    if not (1.9e7 < low < high < 2.1e7 or (named_as_identifier(name) and 0 <= low < high < 2**53)):
+        return "numeric"
+    present = values[~np.isnan(values)]
+    if (present % 1).any():
+        return "numeric"
+    if not named_as_identifier(name):
+        return "numeric" if np.isnat(from_numbers(np.unique(present))).any() else "date"
+    distinct = len(pd.unique(present))
+    return "categorical" if distinct <= 0.5 * len(present) else "numeric"

@@ -1,0 +1,176 @@
+"""From a file or a frame to a task and its clean rows."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from spio.core.settings.data import DataSettings, ReadSettings
+from spio.core.task import ColumnKind, Table, Task
+from spio.data.holdout import split_holdout
+from spio.data.identifiers import names_rows
+from spio.data.kinds import learn_column
+from spio.data.repeats import cell_hashes, duplicate_warning, fingerprint, row_hashes
+from spio.data.roles import Roles, find_roles
+from spio.data.screening import screen
+from spio.data.target import check_learnable, read_target
+from spio.runtime.columns import TEXT_KINDS, Column, Converted, as_frame
+from spio.runtime.errors import InputError
+from spio.runtime.governors import govern
+from spio.runtime.options import Hints, ReadOptions
+from spio.runtime.phrases import counted, quoted
+from spio.runtime.reading import RawTable, read_table
+from spio.runtime.schema import Schema, column_warnings
+
+LEFT_OUT = "left out"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    task: Task
+    table: Table
+    holdout: Table | None
+    schema: Schema
+    warnings: list[str]
+    kinds: dict[str, str]  # of every column but the target; LEFT_OUT if it is not a feature
+    fingerprint: str  # of what is learnt from, however the file was saved
+
+
+def read_options(data: ReadSettings) -> ReadOptions:
+    return ReadOptions(
+        data.separator, data.decimal, data.encoding, data.header, data.sheet, data.dates
+    )
+
+
+def prepare(
+    source: str | Path | pd.DataFrame,
+    data: DataSettings,
+    *,
+    seed: int = 0,
+    memory_gb: float | None = None,
+) -> Prepared:
+    raw = read_table(source, read_options(data), _hints(data, memory_gb))
+    roles = find_roles(raw, data)
+    if not len(raw.frame):
+        raise InputError(f"There are no rows in {raw.name}.")
+    target = read_target(roles.target, raw.frame[roles.target], raw.spelling, data.task)
+    governors = {role: _governor(raw, roles, role) for role in roles.governors}
+    series = {role: (column, raw.frame[column.name]) for role, column in governors.items()}
+    governed = govern(series, target.known, raw.spelling)
+    warnings = [*raw.warnings, *target.warnings, *governed.warnings]
+
+    usable = rows = np.flatnonzero(governed.usable)
+    sealed = None
+    if data.holdout:
+        check_learnable(roles.target, target, usable)
+        parts = split_holdout(target.y[usable], data.holdout, seed, *governed.of(usable)[1:])
+        rows, sealed = (usable[part] for part in parts)
+        if unused := len(usable) - len(rows) - len(sealed):
+            warnings.append(
+                f"Left out {counted(unused, 'row')}, so that the holdout is both later than the "
+                "training rows and of other groups."
+            )
+    warnings += check_learnable(roles.target, target, rows)
+
+    columns, notes = _learn_columns(raw, roles)
+    in_time = rows if governed.times is None else rows[governed.times[rows].argsort(kind="stable")]
+    screened = screen(columns, roles, target.y, in_time, governed.groups)
+    features = screened.values
+    warnings += column_warnings({name: notes[name] for name in features}) + screened.warnings
+
+    picked = slice(None) if len(usable) == len(raw.frame) else usable
+    hashed = [cell_hashes(values[picked]) for values in (*features.values(), target.y)]
+    hashes = row_hashes(hashed, len(usable))
+    warnings += duplicate_warning(hashed, hashes, governed.of(usable)[1])
+    governing = [cell_hashes(values) for values in governed.of(usable) if values is not None]
+
+    schema = Schema(
+        target.kind,
+        roles.target,
+        target.classes,
+        tuple(
+            replace(converted.column, blanks=bool(pd.isna(converted.values).any()))
+            for converted in screened.features.values()
+        ),
+        governors,
+        tuple(name for name in raw.frame.columns if name not in features and name != roles.target),
+        screened.identifier or _dropped_identifier(raw, roles),
+        raw.spelling.separator,
+        raw.spelling.options.mark or raw.spelling.mark or target.mark,
+        raw.encoding,
+    )
+
+    def table(part: np.ndarray) -> Table:
+        whole = len(part) == len(raw.frame)
+        X = as_frame(features if whole else {n: v[part] for n, v in features.items()}, len(part))
+        return Table(X, target.y[part], part, *governed.of(part))
+
+    kinds = cast(dict[str, ColumnKind], schema.kinds)
+    return Prepared(
+        Task(target.kind, roles.target, kinds, target.classes, _description(data.description)),
+        table(rows),
+        None if sealed is None else table(sealed),
+        schema,
+        warnings,
+        {name: kinds.get(name, LEFT_OUT) for name in raw.frame.columns if name != roles.target},
+        fingerprint(repr((kinds, target.classes)), row_hashes([hashes, *governing], len(usable))),
+    )
+
+
+def _hints(data: DataSettings, memory_gb: float | None) -> Hints:
+    names = [data.target, data.group, data.time, data.weight, *data.drop, *data.types]
+    text = [name for name, kind in data.types.items() if kind in TEXT_KINDS]
+    text += [data.group] if data.group else []
+    text += [data.target] if data.target and data.task != "regression" else []
+    memory = psutil.virtual_memory().total if memory_gb is None else memory_gb * 1e9
+    return Hints(tuple(filter(None, names)), tuple(text), memory=memory)
+
+
+def _governor(raw: RawTable, roles: Roles, role: str) -> Column:
+    name = roles.governors[role]
+    if role != "time":
+        return Column(name, "numeric" if role == "weight" else "identifier")
+    converted, _ = learn_column(name, raw.frame[name], raw.spelling, roles.types.get(name))
+    if converted.column.kind in TEXT_KINDS:
+        converted, _ = learn_column(name, raw.frame[name], raw.spelling, "numeric")
+        if 2 * sum(converted.unread.values()) > len(raw.frame):
+            raise InputError(
+                f"data.time needs dates or numbers, but {quoted(name)} holds "
+                f"{quoted(next(iter(converted.unread)))}. Write dates as 2024-01-31."
+            )
+    return converted.require_certain().column
+
+
+def _learn_columns(
+    raw: RawTable, roles: Roles
+) -> tuple[dict[str, Converted], dict[str, list[str]]]:
+    """Groups and weights are no features unless they are kept. Time is one unless dropped."""
+    governing = {name for role, name in roles.governors.items() if role != "time"}
+    unused = {roles.target, *roles.drop, *(governing - roles.keep)}
+    columns, notes = {}, {}
+    for name, series in raw.frame.items():
+        if (name := str(name)) not in unused:
+            columns[name], notes[name] = learn_column(
+                name, series, raw.spelling, roles.types.get(name)
+            )
+            if name in roles.types:
+                columns[name].require_readable()
+    return columns, notes
+
+
+def _dropped_identifier(raw: RawTable, roles: Roles) -> str | None:
+    dropped = (name for name in raw.frame.columns if name in roles.drop)
+    return next((name for name in dropped if names_rows(name, raw.frame[name].to_numpy())), None)
+
+
+def _description(text: str) -> str:
+    file = os.path.expanduser(text)
+    if os.path.isfile(file):  # unlike Path.is_file, this takes prose of any length
+        return Path(file).read_text(encoding="utf-8-sig", errors="replace").strip()
+    if len(text.split()) == 1 and text.lower().endswith((".txt", ".md")):
+        raise InputError(f"data.description names the file {text}, which does not exist.")
+    return text

@@ -1,0 +1,141 @@
+"""Lays out the predictions for `data.test` like the sample submission beside it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from spio.runtime.cells import cells_of, match_levels, value_key
+from spio.runtime.errors import InputError
+from spio.runtime.names import match_names, name_key
+from spio.runtime.numerals import to_number
+from spio.runtime.options import Hints, ReadOptions
+from spio.runtime.phrases import listed, quoted
+from spio.runtime.reading import RawTable, read_table
+from spio.runtime.schema import Schema
+
+_SAMPLE = re.compile(r"(.+submission|submission.*(sample|example|format))\w*\.csv(\.gz|\.zip)?")
+
+
+def submission_frame(
+    schema: Schema,
+    test: RawTable,
+    path: Path,
+    predictions: np.ndarray,
+    decided: np.ndarray,
+    wants_proba: bool,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The frame and warnings. `wants_proba` decides only where the sample shows neither."""
+    warnings: list[str] = []
+    if file := _sample_file(path):
+        try:
+            return _like_sample(schema, test, file, predictions, decided, wants_proba)
+        except InputError as error:
+            warnings.append(f"submission.csv is not laid out like {file.name}. {error}")
+    frame = schema.predictions_frame(predictions, decided)
+    for name in match_names([schema.identifier or ""], list(test.frame.columns)).values():
+        frame.insert(0, name, test.frame[name].to_numpy())
+    return frame, warnings
+
+
+def _sample_file(test: Path) -> Path | None:
+    files = [file for file in test.parent.glob("*") if _SAMPLE.fullmatch(file.name.lower())]
+    files = [file for file in files if file.is_file() and file != test]
+    # Others, such as my_submission.csv, may be earlier results for another task.
+    samples = [file for file in files if re.search("sample|example|format", file.name.lower())]
+    return min(samples, key=lambda file: (len(file.name), file.name), default=None)
+
+
+def _like_sample(
+    schema: Schema,
+    test: RawTable,
+    file: Path,
+    predictions: np.ndarray,
+    decided: np.ndarray,
+    wants_proba: bool,
+) -> tuple[pd.DataFrame, list[str]]:
+    options = ReadOptions(header=1)
+    names = tuple(read_table(file, options).frame.columns)
+    sample = read_table(file, options, Hints(text=names)).frame
+    answers = _answers(schema, sample, test, predictions, decided, wants_proba)
+    others = [name for name in names if name not in answers]
+    copied = match_names(others, list(test.frame.columns))
+    key = next(iter(copied), None)
+    order = None if key is None else _order(sample[key], test.frame[copied[key]])
+    warnings = []
+    if order is not None or (key is None and len(sample) == len(test.frame)):
+        frame = sample.copy()
+        order = np.arange(len(sample)) if order is None else order
+    elif len(copied) == len(others):
+        frame = pd.DataFrame({name: test.frame[source] for name, source in copied.items()})
+        order = np.arange(len(test.frame))
+        warnings.append(
+            f"{file.name} lists other rows than {test.name}; submission.csv has those of the latter."
+        )
+    else:
+        raise InputError(f"It lists other rows than {test.name}.")
+    for name, values in answers.items():
+        frame[name] = values[order]
+    if unfilled := [name for name in others if name not in copied and name != names[0]]:
+        warnings.append(
+            f"submission.csv has the sample's own values in {listed(unfilled, 10)}: this run "
+            f"predicts only {quoted(schema.target)}."
+        )
+    return frame[list(names)], warnings
+
+
+def _answers(
+    schema: Schema,
+    sample: pd.DataFrame,
+    test: RawTable,
+    predictions: np.ndarray,
+    decided: np.ndarray,
+    wants_proba: bool,
+) -> dict[str, np.ndarray]:
+    """The sample's columns that this run fills, with their values in the test rows' order."""
+    names = list(sample.columns)
+    name = match_names([schema.target], names).get(schema.target)
+    if name is None:
+        if by_class := _class_columns(schema.classes, names):
+            return {column: predictions[:, place] for place, column in enumerate(by_class)}
+        if len(names) > 2 or match_names(names[-1:], list(test.frame.columns)):
+            raise InputError(f"It has no column for {quoted(schema.target)}.")
+        name = names[-1]
+    if schema.kind == "binary" and _shows_proba(sample[name], schema.classes, wants_proba):
+        return {name: predictions[:, 1]}
+    return {name: schema.predictions_frame(predictions, decided)[schema.target].to_numpy()}
+
+
+def _class_columns(classes: tuple[str, ...], names: list[str]) -> list[str]:
+    """A column for each class, named by its label after any common prefix, as in Status_C."""
+    keys = {name_key(name): name for name in names}
+    labels = [name_key(label) for label in classes]
+    prefixes = [key.removesuffix(labels[0]) for key in keys if labels and key.endswith(labels[0])]
+    for prefix in sorted(prefixes, key=len):
+        found = [keys[prefix + label] for label in labels if prefix + label in keys]
+        if len(set(found)) == len(classes):
+            return found
+    return []
+
+
+def _shows_proba(shown: pd.Series, classes: tuple[str, ...], wants_proba: bool) -> bool:
+    texts = cells_of(shown).texts
+    if not texts:
+        return wants_proba
+    if set(texts) <= set(classes) or not all(0 <= to_number(text) <= 1 for text in texts):
+        return False
+    return any("." in text for text in texts) or (
+        wants_proba and bool((match_levels(texts, classes) < 0).any())
+    )
+
+
+def _order(wanted: pd.Series, present: pd.Series) -> np.ndarray | None:
+    """For each row of the sample, the test row with its identifier."""
+    keys = [pd.Index([value_key(str(cell)) for cell in ids.tolist()]) for ids in (wanted, present)]
+    if keys[0].equals(keys[1]):
+        return np.arange(len(wanted))
+    if len(wanted) != len(present) or not keys[1].is_unique:
+        return None
+    order = keys[1].get_indexer(keys[0])
+    return order if (order >= 0).all() else None

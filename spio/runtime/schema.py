@@ -1,0 +1,190 @@
+"""What `fit` learnt about the table. It governs every table that the model sees afterwards."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import cells_of, is_placeholder, match_levels
+from .columns import TEXT_KINDS, Column, as_frame, convert
+from .errors import InputError
+from .governors import govern
+from .names import match_names, suggestion
+from .options import Hints, ReadOptions
+from .phrases import counted, listed, quoted
+from .reading import RawTable, read_table
+
+_MOST_WARNINGS = 20  # about single columns
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The rows that can be scored or learnt from."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    rows: np.ndarray  # positions in the table as it was read
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Schema:
+    kind: str
+    target: str
+    classes: tuple[str, ...]  # as written in training
+    columns: tuple[Column, ...]  # the features
+    roles: Mapping[str, Column] = field(default_factory=dict)  # "group", "time" and "weight"
+    left_out: tuple[str, ...] = ()
+    identifier: str | None = None  # names the rows of a submission
+    # The training file's form, which settles what a later file of that form leaves open.
+    separator: str | None = None
+    mark: str | None = None
+    encoding: str | None = None
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.columns}
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
+        def column(entry: Mapping[str, Any]) -> Column:
+            levels = entry["levels"]
+            return replace(Column(**entry), levels=None if levels is None else tuple(levels))
+
+        return replace(
+            cls(**stored),
+            classes=tuple(stored["classes"]),
+            columns=tuple(map(column, stored["columns"])),
+            roles={role: column(entry) for role, entry in stored["roles"].items()},
+            left_out=tuple(stored["left_out"]),
+        )
+
+    def read(
+        self, source: str | Path | pd.DataFrame, options: ReadOptions | None = None
+    ) -> RawTable:
+        """Like `read_table`, helped by the names and kinds that are known."""
+        text = [column.name for column in self.columns if column.kind in TEXT_KINDS]
+        text += [self.target] * bool(self.classes) + [self.identifier or ""]
+        hints = Hints((*self.kinds, self.target), tuple(text), self.encoding)
+        return read_table(source, options, hints)
+
+    def conform(self, table: RawTable | pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """The features of every row as the model knows them, and warnings about what is new."""
+        raw = table if isinstance(table, RawTable) else self.read(table)
+        found = self._find(raw)
+        if missing := [name for name in self.kinds if name not in found]:
+            spare = [name for name in raw.frame.columns if name not in found.values()]
+            advice = suggestion(missing[0], spare) if spare else ""
+            if found and not advice.startswith("Did"):
+                advice = f"Add {'it' if len(missing) == 1 else 'them'}, blank where not known."
+            raise InputError(
+                f"The model needs {counted(len(missing), 'column')} that {raw.name} lacks: "
+                f"{listed(missing, 10)}. {advice}"
+            )
+        if not len(raw.frame):
+            raise InputError(f"There are no rows in {raw.name}.")
+        values, notes, blanks = {}, {}, []
+        for column in self.columns:
+            series = raw.frame[found[column.name]]
+            converted = convert(self._for(raw, column), series, raw.spelling)
+            values[column.name] = converted.require_certain().require_readable().values
+            notes[column.name] = converted.warnings()
+            if not column.blanks:
+                count = int(pd.isna(converted.values).sum()) - sum(converted.unread.values())
+                blanks += [f"{quoted(column.name)} ({counted(count, 'row')})"] * (count > 0)
+        warnings = column_warnings(notes)
+        if blanks:
+            more = f" and {len(blanks) - 30:,} more" * (len(blanks) > 30)
+            warnings.append(f"Training had no blanks in {', '.join(blanks[:30])}{more}.")
+        taken = set(found.values())
+        if extra := [name for name in raw.frame.columns if name not in taken]:
+            warnings.append(
+                f"Ignored {counted(len(extra), 'column')} that training did not have: "
+                f"{listed(extra, 10)}."
+            )
+        return as_frame(values, len(raw.frame)), warnings
+
+    def labelled(self, table: RawTable | pd.DataFrame) -> Labelled:
+        """Weights, groups and times are None where the table lacks their column."""
+        raw = table if isinstance(table, RawTable) else self.read(table)
+        found = self._find(raw)
+        if self.target not in found:
+            advice = suggestion(self.target, list(raw.frame.columns))
+            raise InputError(f"The target {quoted(self.target)} is not in {raw.name}. {advice}")
+        X, warnings = self.conform(raw)
+        y, known = self._targets(raw, raw.frame[found[self.target]], warnings)
+        roles = {}
+        for role, column in self.roles.items():
+            if column.name in found:
+                roles[role] = self._for(raw, column), raw.frame[found[column.name]]
+            elif role == "weight":
+                warnings.append(f"There are no weights {quoted(column.name)}: rows count equally.")
+        governed = govern(roles, known, raw.spelling)
+        if not len(rows := np.flatnonzero(governed.usable)):
+            raise InputError(f"No row of {raw.name} has a usable {quoted(self.target)}.")
+        weights, groups, times = governed.of(rows)
+        X = X.iloc[rows].reset_index(drop=True)
+        return Labelled(X, y[rows], rows, weights, groups, times, warnings + governed.warnings)
+
+    def predictions_frame(
+        self, predictions: np.ndarray, decided: np.ndarray, proba: bool = False
+    ) -> pd.DataFrame:
+        """A column named as the target or, with `proba`, one named as each class."""
+        if self.kind == "regression":
+            if proba:
+                raise InputError(f"{quoted(self.target)} is a quantity: it has no probabilities.")
+            return pd.DataFrame({self.target: predictions})
+        if proba:
+            return pd.DataFrame(predictions, columns=list(self.classes))
+        return pd.DataFrame({self.target: np.array(self.classes, dtype=object)[decided]})
+
+    def _find(self, raw: RawTable) -> dict[str, str]:
+        return match_names([*self.kinds, self.target, *self.left_out], list(raw.frame.columns))
+
+    def _for(self, raw: RawTable, column: Column) -> Column:
+        """A file with another separator may come from another locale."""
+        if raw.spelling.separator in (None, self.separator):
+            return column if column.mark or not self.mark else replace(column, mark=self.mark)
+        return replace(column, mark=None, day_first=None)
+
+    def _targets(
+        self, raw: RawTable, series: pd.Series, warnings: list[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        strange: dict[str, int] = {}
+        if self.kind == "regression":
+            column = self._for(raw, Column(self.target, "numeric"))
+            y = convert(column, series, raw.spelling).require_certain().values
+            known = ~np.isnan(y)
+        else:
+            cells = cells_of(series, str.strip)
+            places = match_levels(cells.texts, self.classes)
+            y = cells.spread(places, -1).astype(np.int64)
+            known = y >= 0
+            lost = np.flatnonzero(places < 0)
+            strange = cells.tally([p for p in lost if not is_placeholder(cells.texts[p])])
+        if strange:
+            warnings.append(
+                f"Left out {counted(sum(strange.values()), 'row')} whose {quoted(self.target)} is "
+                f"a class that the model cannot predict: {listed(strange)}."
+            )
+        if blanks := int((~known).sum()) - sum(strange.values()):
+            warnings.append(f"Left out {counted(blanks, 'row')} with no {quoted(self.target)}.")
+        return y, known
+
+
+def column_warnings(notes: Mapping[str, list[str]]) -> list[str]:
+    """The warnings about each column, cut short for a wide table."""
+    names = [name for name, texts in notes.items() if texts]
+    warnings = [text for name in names[:_MOST_WARNINGS] for text in notes[name]]
+    if rest := names[_MOST_WARNINGS:]:
+        warnings.append(f"There are such cells in {counted(len(rest), 'more column')}: {listed(rest, 30)}.")
+    return warnings
