@@ -49,7 +49,9 @@ def _stratified(y: np.ndarray, share: float, rng: np.random.Generator) -> np.nda
     order = shuffled[np.argsort(y[shuffled], kind="stable")]
     count = round(share * len(y))
     held = np.zeros(len(y), dtype=bool)
-    held[order[((np.arange(count) + rng.random(count)) * len(y) / max(1, count)).astype(int)]] = True
+    held[order[((np.arange(count) + rng.random(count)) * len(y) / max(1, count)).astype(int)]] = (
+        True
+    )
     if y.dtype.kind != "f":
         for label in np.setdiff1d(y[held], y[~held]):
             held[np.flatnonzero(y == label)[0]] = False

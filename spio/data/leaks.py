@@ -10,7 +10,7 @@ import pandas as pd
 from spio.runtime.phrases import listed, quoted
 
 # What a column leaves unexplained: of the errors of always guessing the commonest class, or of
-# the variance of the target's ranks. Up to the first figure it is a leak; up to the second, suspect.
+# the variance of the target's ranks. Up to the first figure it is a leak, to the second suspect.
 _CLASS_LIMITS = 0.02, 0.08
 _RANK_LIMITS = 0.001, 0.005
 _LEAST_ROWS = 30
@@ -61,7 +61,7 @@ def _could_be_chance(y: np.ndarray, columns: int) -> bool:
 
 
 def _drift(y: np.ndarray) -> float:
-    """In a series, yesterday's value is nearly today's and is no leak: a leak must do far better."""
+    """In a series, yesterday's value is nearly today's, so a leak must do far better than that."""
     steps = np.diff(_ranks(y))
     if len(y) < 3 or (steps >= 0).all() or (steps <= 0).all():  # sorted by the target
         return math.inf

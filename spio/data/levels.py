@@ -17,7 +17,9 @@ def learn_levels(cells: Cells) -> tuple[list[str], dict[str, str]]:
     for text in sorted(texts, key=lambda text: (-counts[text], text)):
         spellings.setdefault(value_key(text), []).append(text)
     # In short codes, such as a to Z, case may carry meaning. Then both cases are common.
-    codes = [group for key, group in spellings.items() if len(key) <= _CODE_LENGTH and key.isalpha()]
+    codes = [
+        group for key, group in spellings.items() if len(key) <= _CODE_LENGTH and key.isalpha()
+    ]
     usual = sum(counts[group[0]] for group in codes)
     cased = len(codes) > 2 and sum(counts[t] for group in codes for t in group[1:]) > usual / 3
     levels, merged = [], {}

@@ -23,7 +23,7 @@ from spio.runtime.errors import InputError
 from spio.runtime.governors import govern
 from spio.runtime.options import Hints, ReadOptions
 from spio.runtime.phrases import counted, quoted
-from spio.runtime.reading import RawTable, read_table
+from spio.runtime.reading import RawTable, Source, read_table
 from spio.runtime.schema import Schema, column_warnings
 
 LEFT_OUT = "left out"
@@ -47,13 +47,13 @@ def read_options(data: ReadSettings) -> ReadOptions:
 
 
 def prepare(
-    source: str | Path | pd.DataFrame,
+    source: Source,
     data: DataSettings,
     *,
     seed: int = 0,
     memory_gb: float | None = None,
 ) -> Prepared:
-    raw = read_table(source, read_options(data), _hints(data, memory_gb))
+    raw = read_table(source, read_options(data), read_hints(data, memory_gb))
     roles = find_roles(raw, data)
     if not len(raw.frame):
         raise InputError(f"There are no rows in {raw.name}.")
@@ -121,7 +121,7 @@ def prepare(
     )
 
 
-def _hints(data: DataSettings, memory_gb: float | None) -> Hints:
+def read_hints(data: DataSettings, memory_gb: float | None = None) -> Hints:
     names = [data.target, data.group, data.time, data.weight, *data.drop, *data.types]
     text = [name for name, kind in data.types.items() if kind in TEXT_KINDS]
     text += [data.group] if data.group else []

@@ -71,7 +71,7 @@ def _like_sample(
         frame = pd.DataFrame({name: test.frame[source] for name, source in copied.items()})
         order = np.arange(len(test.frame))
         warnings.append(
-            f"{file.name} lists other rows than {test.name}; submission.csv has those of the latter."
+            f"{file.name} lists other rows than {test.name}, which submission.csv follows."
         )
     else:
         raise InputError(f"It lists other rows than {test.name}.")

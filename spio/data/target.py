@@ -95,7 +95,9 @@ def _quantity(name: str, numbers: Converted, inferred: bool) -> Target:
         )
     if blanks := int((~known).sum()):
         what = f"is blank or not a number ({listed(words, 3)})" if words else "is blank"
-        warnings.append(f"Left out {counted(blanks, 'row')} where the target {quoted(name)} {what}.")
+        warnings.append(
+            f"Left out {counted(blanks, 'row')} where the target {quoted(name)} {what}."
+        )
     distinct = np.unique(y[known])
     if inferred and len(distinct) <= min(50, known.sum() / 5) and not (distinct % 1).any():
         warnings.append(
@@ -119,7 +121,9 @@ def _classes(name: str, cells: Cells, task: str | None) -> Target:
     _check_count(subject, classes, int(known.sum()), task)
     warnings = merged_warning(subject, merged)
     if blanks := int((~known).sum()):
-        warnings.append(f"Left out {counted(blanks, 'row')} where the target {quoted(name)} is blank.")
+        warnings.append(
+            f"Left out {counted(blanks, 'row')} where the target {quoted(name)} is blank."
+        )
     if task is None and len(classes) > 2 and all(map(is_number, classes)):
         warnings.append(
             f"{subject} has {len(classes)} distinct numbers, taken for classes. If they are a "
@@ -127,8 +131,8 @@ def _classes(name: str, cells: Cells, task: str | None) -> Target:
         )
     if formulas := [label for label in classes if re.match(r"=.|[-+@].*[(|!]", label)]:
         warnings.append(
-            f"{subject} has labels that a spreadsheet would run as formulas: {listed(formulas, 3)}. "
-            "Predictions spell them as they are, so import that column as text."
+            f"{subject} has labels that a spreadsheet would run as formulas: "
+            f"{listed(formulas, 3)}. Predictions spell them as they are: import that column as text."
         )
     return Target("multiclass" if len(classes) > 2 else "binary", classes, y, known, None, warnings)
 
@@ -153,7 +157,9 @@ def _check_count(subject: str, classes: tuple[str, ...], rows: int, task: str | 
         )
     if count > MAX_CLASSES:
         advice = advice if numbers else "Merge the rare ones."
-        raise InputError(f"{subject} has {count:,} classes, and the limit is {MAX_CLASSES:,}. {advice}")
+        raise InputError(
+            f"{subject} has {count:,} classes, and the limit is {MAX_CLASSES:,}. {advice}"
+        )
     if task == "binary" and count > 2:
         raise InputError(
             f"data.task=binary, but {subject[0].lower()}{subject[1:]} has {count:,} classes: "

@@ -113,7 +113,11 @@ def convert(
         )
     if column.kind in TEXT_KINDS:
         return _texts(column, cells)
-    return _dates(column, cells, spelling) if column.kind == "date" else _numbers(column, cells, spelling)
+    return (
+        _dates(column, cells, spelling)
+        if column.kind == "date"
+        else _numbers(column, cells, spelling)
+    )
 
 
 def as_frame(values: dict[str, np.ndarray], rows: int) -> pd.DataFrame:

@@ -36,7 +36,8 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?")
 _CLOCK = re.compile(
-    r"(?:(?<=\d)t|,? +(?:at )?)(?:(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?<=t)(\d\d)(\d\d)(\d\d))"
+    r"(?:(?<=\d)t|,? +(?:at )?)"
+    r"(?:(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?<=t)(\d\d)(\d\d)(\d\d))"
     r" ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?(?: [a-z]{2,4})?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")

@@ -100,9 +100,9 @@ def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[in
 def _separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip()]
     lines = ([line for line in lines if not line.startswith("#")] or lines)[:100]
-    if len(lines) > 1 and all(is_number(line.strip()) for line in lines[1:]):
-        if not any(mark in lines[0] for mark in _SEPARATORS):
-            return _ONE_COLUMN  # whose commas are decimal marks
+    one_name = len(lines) > 1 and not any(mark in lines[0] for mark in _SEPARATORS + " ")
+    if one_name and all(is_number(line.strip()) for line in lines[1:]):
+        return _ONE_COLUMN  # whose commas are decimal marks
     fits = {separator: _fit(_records(lines, separator)[0]) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
     if fits[best] > 0.5:
@@ -122,7 +122,8 @@ def _fit(rows: list[list[str]]) -> float:
         return 0.0
     width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
     titles = min(5, count - 1, next(place for place, row in enumerate(rows) if len(row) == width))
-    return count / (len(rows) - 0.9 * titles)
+    # The half row tells many rows from one that an unclosed quotation mark has made of them.
+    return count / (len(rows) + 0.5 - 0.9 * titles)
 
 
 def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
@@ -192,8 +193,8 @@ def _short_rows(
         fields = next(csv.reader(record(taken), **dialect))
         if len(taken) > 1 and not _is_one_record(taken, dialect, width):
             raise csv.Error(
-                f'line {number:,} opens a quotation mark that is not closed. Remove it, or write it '
-                'twice ("") inside a quoted cell.'
+                f"line {number:,} opens a quotation mark that is not closed. Remove it, or write "
+                'it twice ("") inside a quoted cell.'
             )
         if any(field.strip() for field in fields[width:]):
             raise csv.Error(
@@ -210,7 +211,9 @@ def _is_one_record(lines: list[str], dialect: dict[str, Any], width: int) -> boo
     if width > 2 and all(line.count(dialect["delimiter"]) == width - 1 for line in lines):
         return False
     try:
-        return bool(list(csv.reader([re.sub('" +', '"', x) for x in lines], strict=True, **dialect)))
+        return bool(
+            list(csv.reader([re.sub('" +', '"', x) for x in lines], strict=True, **dialect))
+        )
     except csv.Error:
         return False
 
@@ -232,7 +235,9 @@ def _parse(
         if all(map(_PLAIN.fullmatch, cells))
         and name_key(header[place].strip() or f"column_{place + 1}") not in as_text
     }
-    text = b"\n".join([separator.join(map(str, range(width))).encode(), body, b""][: 2 + bool(body)])
+    text = b"\n".join(
+        [separator.join(map(str, range(width))).encode(), body, b""][: 2 + bool(body)]
+    )
 
     def read(columns: list[int], numbers: set[int]) -> pd.DataFrame:
         with warnings.catch_warnings():

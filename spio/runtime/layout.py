@@ -1,4 +1,4 @@
-"""Where the table is among the lines of a file or a sheet: its header, and rows that are not data."""
+"""Where the table is in a file or a sheet: its header, and the rows that are not data."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -157,7 +157,9 @@ def _is_units(row: list[str], numeric: list[int]) -> bool:
     if not cells or any(map(_is_measure, cells)):
         return False
     words = sum(not is_placeholder(cell) for cell in cells)
-    signs = sum(not is_blank(cell) and (cell[0] == "-" or not is_placeholder(cell)) for cell in cells)
+    signs = sum(
+        not is_blank(cell) and (cell[0] == "-" or not is_placeholder(cell)) for cell in cells
+    )
     others = [cell for column, cell in enumerate(row) if column not in numeric]
     bare = all(re.fullmatch(r"[-:]*|[\[(].*[\])]", cell) for cell in others)
     return words >= 3 or (bare and 2 * signs > len(cells) and (words > 0 or signs > 1))

@@ -18,7 +18,7 @@ from .numerals import is_number, shown_mark
 from .options import MAX_COLUMNS, Hints, ReadOptions, Spelling
 from .unpacking import check_memory, load_bytes, to_utf8
 
-__all__ = ["RawTable", "ReadOptions", "read_table"]
+__all__ = ["RawTable", "ReadOptions", "Source", "read_table"]
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MEMORY_A_CELL = 24  # bytes: as read, as converted, and one fold's copy
@@ -34,12 +34,17 @@ class RawTable:
     encoding: str | None = None  # if it was not Unicode
 
 
+Source = str | Path | pd.DataFrame | RawTable
+
+
 def read_table(
-    source: str | Path | pd.DataFrame,
+    source: Source,
     options: ReadOptions | None = None,
     hints: Hints | None = None,
 ) -> RawTable:
     """A file loses the rows that are not data, with a warning. A frame keeps every row."""
+    if isinstance(source, RawTable):
+        return source
     options, hints = options or ReadOptions(), hints or Hints()
     warnings: list[str] = []
     encoding = separator = None
@@ -69,7 +74,9 @@ def read_table(
     check_memory(name, _MEMORY_A_CELL * frame.size, hints.memory)
     names, repeated = unique_names(header)
     frame = frame.set_axis(pd.Index(names, dtype=object), axis=1)
-    return RawTable(frame, name, warnings + repeated, _spelling(frame, options, separator), encoding)
+    return RawTable(
+        frame, name, warnings + repeated, _spelling(frame, options, separator), encoding
+    )
 
 
 def _read_file(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from .governors import govern
 from .names import match_names, suggestion
 from .options import Hints, ReadOptions
 from .phrases import counted, listed, quoted
-from .reading import RawTable, read_table
+from .reading import RawTable, Source, read_table
 
 _MOST_WARNINGS = 20  # about single columns
 
@@ -68,9 +67,7 @@ class Schema:
             left_out=tuple(stored["left_out"]),
         )
 
-    def read(
-        self, source: str | Path | pd.DataFrame, options: ReadOptions | None = None
-    ) -> RawTable:
+    def read(self, source: Source, options: ReadOptions | None = None) -> RawTable:
         """Like `read_table`, helped by the names and kinds that are known."""
         text = [column.name for column in self.columns if column.kind in TEXT_KINDS]
         text += [self.target] * bool(self.classes) + [self.identifier or ""]
@@ -79,7 +76,7 @@ class Schema:
 
     def conform(self, table: RawTable | pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The features of every row as the model knows them, and warnings about what is new."""
-        raw = table if isinstance(table, RawTable) else self.read(table)
+        raw = self.read(table)
         found = self._find(raw)
         if missing := [name for name in self.kinds if name not in found]:
             spare = [name for name in raw.frame.columns if name not in found.values()]
@@ -104,7 +101,7 @@ class Schema:
         warnings = column_warnings(notes)
         if blanks:
             more = f" and {len(blanks) - 30:,} more" * (len(blanks) > 30)
-            warnings.append(f"Training had no blanks in {', '.join(blanks[:30])}{more}.")
+            warnings.append(f"New blanks, where training had none: {', '.join(blanks[:30])}{more}.")
         taken = set(found.values())
         if extra := [name for name in raw.frame.columns if name not in taken]:
             warnings.append(
@@ -115,7 +112,7 @@ class Schema:
 
     def labelled(self, table: RawTable | pd.DataFrame) -> Labelled:
         """Weights, groups and times are None where the table lacks their column."""
-        raw = table if isinstance(table, RawTable) else self.read(table)
+        raw = self.read(table)
         found = self._find(raw)
         if self.target not in found:
             advice = suggestion(self.target, list(raw.frame.columns))
@@ -186,5 +183,7 @@ def column_warnings(notes: Mapping[str, list[str]]) -> list[str]:
     names = [name for name, texts in notes.items() if texts]
     warnings = [text for name in names[:_MOST_WARNINGS] for text in notes[name]]
     if rest := names[_MOST_WARNINGS:]:
-        warnings.append(f"There are such cells in {counted(len(rest), 'more column')}: {listed(rest, 30)}.")
+        warnings.append(
+            f"There are such cells in {counted(len(rest), 'more column')}: {listed(rest, 30)}."
+        )
     return warnings
