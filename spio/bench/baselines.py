@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from spio.core.profile import profile
@@ -25,6 +24,7 @@ from spio.modules.prompting.sharing import Sharing, quoted
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.errors import InputError
+from spio.runtime.reading import RawTable
 from spio.runtime.schema import Labelled, Schema
 
 _SYSTEM = "You are a data scientist who writes Python for machine learning on tables."
@@ -36,7 +36,7 @@ class BaselineFailed(Exception):
 
 
 def run_baseline(
-    system: str, settings: Settings, train: pd.DataFrame, test: pd.DataFrame, folder: Path
+    system: str, settings: Settings, train: RawTable, test: RawTable, folder: Path
 ) -> tuple[Schema, Labelled, np.ndarray]:
     """The schema, the test rows as it reads them, and their predictions."""
     data = prepare(train, settings.data, seed=settings.seed, memory_gb=settings.budget.memory_gb)

@@ -47,7 +47,9 @@ def identity(order: Order) -> str:
         for key, value in flattened(asdict(with_files(order.settings, _content))).items()
         if key not in _INCIDENTAL and (key not in defaults or value != defaults[key])
     }
-    fold = [hashlib.sha256(rows.astype("<i8").tobytes()).hexdigest() for rows in order.official or ()]
+    fold = [
+        hashlib.sha256(rows.astype("<i8").tobytes()).hexdigest() for rows in order.official or ()
+    ]
     return digest(__version__, order.system, order.tested, chosen, fold)
 
 

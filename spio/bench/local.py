@@ -9,7 +9,9 @@ from spio.bench.cell import Order, Outcome
 from spio.bench.runners import Runners
 
 
-def run_locally(orders: Sequence[Order], cores: int) -> Generator[tuple[Order, Outcome], None, None]:
+def run_locally(
+    orders: Sequence[Order], cores: int
+) -> Generator[tuple[Order, Outcome], None, None]:
     at_once = max(1, cores // min(order.settings.jobs or cores for order in orders))
     parallel = joblib.Parallel(
         at_once, backend="threading", return_as="generator_unordered", batch_size=1

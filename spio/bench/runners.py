@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 
 from spio.bench.cell import Failed, Order, Outcome
@@ -39,6 +40,7 @@ class Runner:
         assert process.stdin and process.stdout
         timer = threading.Timer(limit, process.kill)
         timer.daemon = True
+        start = time.monotonic()
         timer.start()
         try:
             pickle.dump(order, process.stdin)
@@ -47,7 +49,7 @@ class Runner:
             return outcome
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             status = process.wait()
-            if timer.finished.wait(0.1):
+            if time.monotonic() - start >= limit:
                 return Failed(f"It was still running after {limit:.0f} s, and was stopped.")
             how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
             return Failed(f"Its process died ({how}).")

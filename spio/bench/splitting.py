@@ -1,33 +1,39 @@
 """A cell's training and test rows. They depend on the table and the seed, never on the variant."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 
 from spio.bench.cell import Order
 from spio.core.task import Table
-from spio.data.prepare import prepare, read_options
+from spio.data.prepare import prepare, read_hints, read_options
 from spio.runtime.errors import InputError
-from spio.runtime.reading import read_table
+from spio.runtime.reading import RawTable, read_table
 from spio.runtime.splits import Split, make_splits
 
 _PARTS = 5
 _TIME_BLOCKS = 3  # of the last three fifths, so that the latest is a fifth too
 
 
-def split_table(order: Order) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+def split_table(order: Order) -> tuple[RawTable, RawTable, np.ndarray]:
     """The training rows, the test rows, and the latter's positions in the file."""
-    settings = order.settings
-    assert settings.data.path is not None
-    frame = read_table(settings.data.path, read_options(settings.data)).frame
+    data, memory_gb = order.settings.data, order.settings.budget.memory_gb
+    assert data.path is not None
+    raw = read_table(data.path, read_options(data), read_hints(data, memory_gb))
+    frame = raw.frame
     if order.official is None:
         # Only for the targets, groups and times: the run learns its own schema from its own rows.
-        whole = prepare(frame, settings.data, seed=0, memory_gb=settings.budget.memory_gb)
-        train, test = own_split(whole.table, settings.seed)
+        whole = prepare(raw, data, memory_gb=memory_gb)
+        train, test = own_split(whole.table, order.settings.seed)
     else:
         train, test = order.official
         if max(train.max(), test.max()) >= len(frame):
             raise InputError(f"The official folds need more than the table's {len(frame)} rows.")
-    return frame.iloc[train].reset_index(drop=True), frame.iloc[test].reset_index(drop=True), test
+
+    def part(rows: np.ndarray) -> RawTable:
+        return replace(raw, frame=frame.iloc[rows].reset_index(drop=True))
+
+    return part(train), part(test), test
 
 
 def own_split(table: Table, seed: int) -> Split:

@@ -65,9 +65,9 @@ def clear(folder: Path) -> None:
 @contextmanager
 def opened(out: Path) -> Iterator[Store]:
     """Hold `out` against other sweeps."""
-    if out.exists() and not (out / "cells").is_dir():
-        if not out.is_dir() or any(entry.name != _LOCK for entry in out.iterdir()):
-            raise InputError(f"{out} is neither empty nor a sweep. Choose another out=.")
+    occupied = out.is_file() or any(entry.name != _LOCK for entry in out.glob("*"))
+    if occupied and not (out / "cells").is_dir():
+        raise InputError(f"{out} is neither empty nor a sweep. Choose another out=.")
     lock = FileLock(out / _LOCK, blocking=False)
     try:
         (out / "cells").mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Turns a sweep's arguments into its cells. Every variant's settings are checked before any runs."""
+"""Turns a sweep's arguments into its cells. All settings are checked before any cell runs."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path

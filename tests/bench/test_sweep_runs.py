@@ -168,7 +168,11 @@ def test_llm_baselines_run_their_one_script_confined(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        llm = ["llm=openai", "llm.model=m", f"llm.base_url=http://127.0.0.1:{server.server_port}/v1"]
+        llm = [
+            "llm=openai",
+            "llm.model=m",
+            f"llm.base_url=http://127.0.0.1:{server.server_port}/v1",
+        ]
         keys = ["suite=shop.yaml", "out=out", "launcher.cores=1", "llm.share=schema"]
         status = dispatch(["bench", *keys, *llm, "-m", "system=zero_shot,chain_of_thought"])
         server.shutdown()
