@@ -76,7 +76,9 @@ def strategies(text: str) -> list[Written]:
     ]
     if not entries:
         pieces = _HEADING.split(without_thinking(text))[1:]
-        entries = [(pieces[at] or pieces[at + 1], pieces[at + 2]) for at in range(0, len(pieces), 3)]
+        entries = [
+            (pieces[at] or pieces[at + 1], pieces[at + 2]) for at in range(0, len(pieces), 3)
+        ]
     return [Written(_name(name), _tidy(body, 1500), "") for name, body in entries if body.strip()]
 
 

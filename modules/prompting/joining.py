@@ -54,7 +54,12 @@ def joined(builtin: Plan, written: Plan) -> Plan | None:
             code = re.sub(rf"(?<![.'\"`])\b{name}\b(?!['\"])", f"{name}_builtin", code)
         elif ours[name] != theirs[name]:
             return None
-    parts = [written.code.rstrip(), "build_written = build", _IMPORTS + code.rstrip(), _JOIN.lstrip()]
+    parts = [
+        written.code.rstrip(),
+        "build_written = build",
+        _IMPORTS + code.rstrip(),
+        _JOIN.lstrip(),
+    ]
     return Plan(
         "feature_engineering",
         f"{written.name}_and_builtin",

@@ -109,7 +109,12 @@ class Prompter:
         top = sorted(outcome.importance.items(), key=lambda item: -item[1])[:_IMPORTANT]
         names = self._sharing.names([name for name, _ in top], outcome.path.plans[:2])
         shares = [f"{quoted(n)} {share:.0%}" for n, (_, share) in zip(names, top, strict=True)]
-        return {"label": outcome.path.label, "score": self.score(outcome), "important": shares}
+        return {
+            "label": outcome.path.label,
+            "params": dict(outcome.path.params),
+            "score": self.score(outcome),
+            "important": shares,
+        }
 
     def described(self, path: Path, evidence: Evidence) -> Mapping[str, Any]:
         outcome = evidence.outcomes.get(path.key)
@@ -133,14 +138,14 @@ def _codes(plans: Sequence[Plan]) -> list[tuple[Module, str]]:
 
 
 def _outline(code: str) -> str:
-    """Without imports, and without the bodies of any functions but those that take settings."""
+    """Without imports, and without the bodies of any functions but `build`."""
     try:
         tree = syntax_tree(code)
     except SyntaxError:
         return code
     tree.body = [node for node in tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
     for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and not node.name.startswith(("build", "__init__")):
+        if isinstance(node, ast.FunctionDef) and not node.name.startswith("build"):
             node.body = [*node.body[: bool(ast.get_docstring(node))], ast.Expr(ast.Constant(...))]
     return "# An outline: imports and most function bodies are left out.\n" + ast.unparse(tree)
 

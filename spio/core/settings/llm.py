@@ -12,7 +12,7 @@ class LLMSettings:
     model: str | None = None
     base_url: str | None = None
     share: str = "summary"  # what the provider sees of the table
-    rounds: int = 2  # rounds in which the LLM plans; later ones are the built-in planners' alone
+    rounds: int = 2  # turns of each module in which the LLM plans; then the built-in agent alone
     repairs: int = 5  # tries to mend one plan
     max_tokens: int = 8192  # of one reply, thinking included
     temperature: float | None = None  # sent only if set; `openai` only

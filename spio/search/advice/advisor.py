@@ -43,24 +43,28 @@ class Advisor:
         self._planner, self._ranker = Planner(self._desk), Ranker(self._desk)
         self._modules = [name for name in MODULES if getattr(lab.settings.modules, name).enabled]
         self._asked: dict[Module, _Asked] = {}
-        self._visits: Counter[tuple[int, Module]] = Counter()
+        self._visits: Counter[Module] = Counter()  # in which the LLM was asked
         self._best: dict[Module, Plan] = {}  # the LLM's own
         self._mended: set[str] = set()  # code that the gate has sent to repair
         if lab.settings.preset != "paper" and "preprocessing" in self._modules:
             self.begin("preprocessing")  # it needs no evidence, and a wrong key shows at once
 
     def order(self, round: int) -> Iterator[Module]:
-        settings = self._lab.settings
+        settings, self._planner.instruction = self._lab.settings, ""
         if settings.search.planner == "guided" and round <= settings.llm.rounds:
             return topology.walk(self._modules, self._planner.choose)
         return topology.order(settings.search.planner, settings.seed, round, self._modules)
 
     def begin(self, module: Module) -> None:
         """Ask for plans, and return at once: the built-in plans train while the LLM writes."""
-        lab = self._lab
-        first = all(visited != module for _, visited in self._visits)
-        wanted = lab.round <= lab.settings.llm.rounds and (first or lab.settings.modules.candidates)
-        if wanted and module not in self._asked and self._desk.open:
+        settings, first = self._lab.settings, not self._visits[module]
+        due = self._visits[module] < settings.llm.rounds or self._planner.instruction
+        if (
+            due
+            and (first or settings.modules.candidates)
+            and module not in self._asked
+            and self._desk.open
+        ):
             self._asked[module] = self._ask(module, first)
         if module == "feature_engineering":
             self._entry.set_aside()
@@ -114,18 +118,20 @@ class Advisor:
 
     def _ask(self, module: Module, first: bool) -> _Asked:
         lab, prompter = self._lab, self._desk.prompter
-        self._visits[lab.round, module] += 1
-        visit = self._visits[lab.round, module]
-        key = f"round{lab.round}-{module}" + (f"-again{visit}" if visit > 1 else "")
-        best = None if first and module == MODULES[0] else lab.leader
-        above = (lab.leader if module == "tuning" else lab.base).plans[: MODULES.index(module)]
+        self._visits[module] += 1
+        key = f"{module}-{self._visits[module]}"  # not the round, which depends on the clock
+        best = under = lab.leader
+        if module == "tuning":  # the built-in agent tunes only built-in models
+            under = next((p for p in lab.finished() if p["model_selection"].source == "llm"), best)
+        above = (under if module == "tuning" else lab.base).plans[: MODULES.index(module)]
+        instruction, self._planner.instruction = self._planner.instruction, ""
         values = {
             "module": module,
-            "steps": prompter.steps(above, lab.evidence, "model_selection"),
+            "steps": prompter.steps(above, lab.evidence),
             "standing": prompter.standing(best, lab.evidence),
             "history": prompter.history(lab.evidence),
             "previous": self._best[module].code if module in self._best else None,
-            "instruction": self._planner.instruction,
+            "instruction": instruction,
             "competing": True,
             "baseline": first,
             "count": lab.settings.modules.candidates,

@@ -8,14 +8,13 @@ from spio.core.plan import Path, Plan
 from spio.modules.prompting.joining import joined
 from spio.search.advice.draft import Draft, Fault
 from spio.search.advice.examiner import fault_of
-from spio.search.gate import Gate, Rejection
+from spio.search.gate import Rejection
 from spio.search.lab import Lab
 
 
 class Entry:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
-        self._gate: Gate = getattr(lab, "gate", None) or Gate(lab)
         self._builtin: Plan | None = None  # the best features that the built-in agent has found
         self._written: Plan | None = None  # the LLM's part of the best features
         self._set_aside: Path | None = None
@@ -39,6 +38,7 @@ class Entry:
         if lab.base["feature_engineering"].source == "llm" and self._builtin:
             self._set_aside = lab.base
             lab.base = lab.path_for(self._under_base(self._builtin))
+            lab.trial([lab.base])  # new only if the preprocessing has changed since
         else:
             self._builtin = lab.base["feature_engineering"]
 
@@ -80,7 +80,7 @@ class Entry:
         winner = lab.base
         if winner.prefix_key == before.prefix_key or not winner.generated:
             return outcomes, None
-        if rejection := self._gate.check([winner])[winner.key]:
+        if rejection := lab.gate.check([winner])[winner.key]:
             lab.base = before
             lab.rejected.add(winner.key)
             lab.mark(next(p for p in winner.plans[1::-1] if p.source == "llm"), "rejected")

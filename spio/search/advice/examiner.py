@@ -181,7 +181,9 @@ def _misspelt(plan: Plan) -> str | None:
             return str(error)
         unread = [node for node in tree.body if bound_name(node) in ("SETTINGS", "SPACE", "STARTS")]
         return next((_not_literal(node) for node in unread if _not_literal(node)), None)
-    names = {node.name if isinstance(node, ast.FunctionDef) else bound_name(node) for node in tree.body}
+    names = {
+        node.name if isinstance(node, ast.FunctionDef) else bound_name(node) for node in tree.body
+    }
     if "build" not in names:
         return "The file defines no build(task) at its top level."
     for node in ast.walk(tree):
@@ -198,5 +200,7 @@ def _not_literal(statement: Any) -> str | None:
     try:
         ast.literal_eval(statement.value)
     except (ValueError, TypeError):
-        return f"{bound_name(statement)} must hold plain literals only: no call, name or arithmetic."
+        return (
+            f"{bound_name(statement)} must hold plain literals only: no call, name or arithmetic."
+        )
     return None

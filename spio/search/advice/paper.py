@@ -41,7 +41,9 @@ class Paper:
             self._lab.journal.append("ranking", order=order)
         if not any(paths):
             if self._lab.settings.modules.candidates:
-                self._lab.journal.warn("No ranked path of the LLM's ran, so its baselines are used.")
+                self._lab.journal.warn(
+                    "No ranked path of the LLM's ran, so its baselines are used."
+                )
             self._measure([Draft(baselines, 0, "baselines")])
             paths = [self._measured.get("baselines")]
         return list({path.key: path for path in paths if path}.values())

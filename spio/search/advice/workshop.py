@@ -1,4 +1,4 @@
-"""Repair, after arXiv 2601.10820: a few tries a plan, each shown the error and the earlier tries."""
+"""Repair, after arXiv 2601.10820: each try is shown the error and the earlier tries."""
 
 import difflib
 from collections.abc import Callable, Sequence
@@ -118,7 +118,9 @@ class Workshop:
             f"the fix went to {old.module}"
         )
         change = _difference(self._desk.sharing.code(old), written.code) if written else ""
-        draft = replace(draft, tries=(*draft.tries, Try(self._error(draft), old.module, said, change)))
+        draft = replace(
+            draft, tries=(*draft.tries, Try(self._error(draft), old.module, said, change))
+        )
         if written is None:
             return draft
         return replace(draft.with_plan(new), cut_off=not written.whole) if new else None

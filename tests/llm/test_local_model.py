@@ -1,0 +1,25 @@
+"""Both SDKs against a real llama.cpp server. This shows transport and fallback, not quality.
+
+python scripts/local_llm.py -- pytest tests/llm/test_local_model.py
+"""
+
+import os
+
+import pytest
+from llm_support import of_kind
+
+ADDRESS = os.environ.get("SPIO_LOCAL_LLM")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not ADDRESS, reason="run it through scripts/local_llm.py")
+def test_a_fit_completes_with_a_tiny_model(fit_with, provider):
+    address = ADDRESS + "/v1" * (provider == "openai")
+    small = ["llm.max_tokens=48", "llm.repairs=1", "llm.concurrency=1", "budget.seconds=10"]
+    run = fit_with(f"llm={provider}", f"llm.base_url={address}", "llm.model=smollm2", *small)
+    calls = of_kind(run.events, "llm")
+    print(provider, run.summary["llm"], run.summary["warnings"])
+    assert {call["key"].split("-")[0] for call in calls} >= {"preprocessing", "tuning"}
+    assert all(call["reply"] and 0 < call["output_tokens"] <= 48 for call in calls)
+    assert not any(call["estimated"] for call in calls) and not of_kind(run.events, "llm_fault")
+    assert run.summary["score"] > 0.8 and run.summary["warnings"]
