@@ -1,6 +1,7 @@
 """A line, or a gently bent one, for each column. Hard to beat on a small or noisy table."""
 
 import time
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -44,17 +45,24 @@ class Additive(Learner):
         return self
 
     def choose(self, data: tuple, until: float) -> tuple[float, float]:
-        parts = [[[a[rows] for a in data] for rows in split] for split in self.checks(2000)]
-        losses = {(10.0, 0.0): np.inf}
-        for bend in [0.0, 0.4, 1.0] if self.bend is None else [self.bend]:
-            previous = np.inf
-            for penalty in [300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.03]:
-                loss = sum(self.loss(self.solve(*fit, penalty, bend), *held) for fit, held in parts)
-                losses[penalty, bend] = loss * (1.003 if bend else 1)  # a bend must earn its place
-                if loss > previous or time.perf_counter() > until:
-                    break
-                previous = loss
-        return min(losses, key=lambda choice: losses[choice])
+        """Walks from a middling choice to the best of its neighbours, while that helps."""
+        parts = [[[a[rows] for a in data] for rows in split] for split in self.checks(1000)]
+        penalties = [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0]
+        bends = [0.0, 0.4, 1.0] if self.bend is None else [self.bend]
+
+        @cache
+        def loss(i: int, j: int) -> float:
+            if not (0 <= i < len(penalties) and 0 <= j < len(bends)) or time.perf_counter() > until:
+                return np.inf
+            fits = [(self.solve(*fit, penalties[i], bends[j]), held) for fit, held in parts]
+            # A bend must earn its place.
+            return sum(self.loss(slopes, *held) for slopes, held in fits) * (1.003 if j else 1)
+
+        i, j = 2, 0
+        for di, dj in ((0, 1), (1, 0), (-1, 0), (0, 1)):
+            while loss(i, j) > loss(i + di, j + dj):
+                i, j = i + di, j + dj
+        return penalties[i], bends[j]
 
     def solve(self, inputs: Any, y: Any, weights: Any, penalty: float, bend: float) -> np.ndarray:
         factors = np.where(self.inputs_.is_ramp, bend, 1).astype(np.float32)

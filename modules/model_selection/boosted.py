@@ -67,7 +67,7 @@ class Boosted(Learner):
             tuple(
                 part[rng.random(len(part)) < share] if len(part) > 1000 else part for part in split
             )
-            for split in self.checks(1500)
+            for split in self.checks(1000)[:4]
         ]
         best = self.best_rounds(data, splits, quick, most, until) if splits else min(most, 30)
         distance = 1.15 * quick * best / np.sqrt(share)

@@ -30,7 +30,7 @@ class Family:
 def baseline(brief: Brief) -> Family:
     rows = brief.rows
     leaves = 7 if rows < 1000 else 15 if rows < 10_000 else 31 if rows < 100_000 else 63
-    work = round(max(0.15, (0.025 if rows < 100_000 else 0.05) * brief.pace), 2)
+    work = round(max(0.15, (0.03 if rows < 100_000 else 0.05) * brief.pace), 2)
     constants = {"WORK": work, "LEAVES": leaves, "LEAF_ROWS": min(20, max(2, rows // 50))}
     why = "Boosted trees are quick and rarely far from the best, so they judge the other plans."
     return Family("lightgbm", "lightgbm_trees", constants, work, 1.0, why)
@@ -44,13 +44,13 @@ def others(brief: Brief) -> Iterator[Family]:
         why = "A neural network draws smooth boundaries, so its errors differ from those of trees."
         yield Family("network", "network", {"WORK": work}, work, 0.7 if small else 0.95, why)
 
-        most = min(7000, 500 * int((0.15 * pace * 1.2e11) ** (1 / 3) / 500) or 300)
+        most = min(7000, 500 * int((0.17 * pace * 9e10) ** (1 / 3) / 500) or 300)
         if rows <= 3 * most and classes <= 30:
             used = min(rows, most)
             why = f"At {rows} rows a Gaussian process is affordable, and it learns from few rows."
-            constants = {"MOST_ROWS": most, "STEPS": 40 if pace > 3 else 15}
+            constants = {"MOST_ROWS": most, "STEPS": 30 if pace > 3 else 12}
             promise = 0.9 if rows <= most else 0.6 if rows <= 1.5 * most else 0.35
-            yield Family("kernel", "kernel", constants, 0.2 + used**3 / 1.2e11, promise, why)
+            yield Family("kernel", "kernel", constants, 0.2 + used**3 / 9e10, promise, why)
 
         seconds = 0.05 + rows * classes * 1e-5
         if seconds < 0.1 * pace:

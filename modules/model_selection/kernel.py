@@ -19,7 +19,7 @@ from .softmax import fit_softmax
 from .target_scale import TargetScale
 
 MOST_ROWS = 4000
-STEPS = 40
+STEPS = 30
 
 LEARNS = ("scales", "noise")
 QUICK = {"scales": {}, "noise": 0.1}
@@ -103,15 +103,15 @@ class GaussianProcess(Learner):
         return kernel, distances
 
     def learn(self, points: Any, targets: Any, gains: Any, until: float) -> tuple[Any, float]:
-        """Adam on the logarithms, each step on a fresh sample of rows. Trees' gains are the prior."""
+        """Adam on the logarithms, each step on a fresh sample. Trees' gains are the prior."""
         rng, source = np.random.default_rng(self.task.seed), self.inputs_.source
         prior = np.r_[0.5 * np.log(0.25 * (0.75 * gains + 0.25 / len(gains))), np.log(0.1)]
         logs, momentum, energy = prior.copy(), 0.0, 0.0
         for step in range(1, STEPS + 1):
-            rows = rng.permutation(len(points))[:700]
-            if len(points) > 1400 and step % 2:  # a neighbourhood, as dense as the whole table
+            rows = rng.permutation(len(points))[:500]
+            if len(points) > 1000 and step % 2:  # a neighbourhood, as dense as the whole table
                 offsets = (points - points[rows[0]]) * np.exp(logs[source]).astype(np.float32)
-                rows = np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable")[:700]
+                rows = np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable")[:500]
             scaled, noise = points[rows] * np.exp(logs[source]), np.exp(logs[-1])
             kernel, distances = self.alike(scaled, scaled)
             root = cholesky(kernel + noise * np.eye(len(rows)), check_finite=False)
@@ -129,7 +129,7 @@ class GaussianProcess(Learner):
             )
             slope = np.r_[slope, by_noise]
             momentum, energy = 0.7 * momentum + 0.3 * slope, 0.9 * energy + 0.1 * slope**2
-            rate = 0.25 * min(1.0, 2.1 - 2 * step / STEPS)
+            rate = 0.3 * min(1.0, 2.1 - 2 * step / STEPS)
             logs += rate * momentum / (1 - 0.7**step) / np.sqrt(energy / (1 - 0.9**step) + 0.05)
             logs[-1] = np.clip(logs[-1], np.log(3e-4), np.log(30))
             if time.perf_counter() > until:

@@ -26,7 +26,7 @@ class LightGBM(Boosted):
         num_leaves: int = LEAVES,
         min_data_in_leaf: int = LEAF_ROWS,
         feature_fraction: float = 0.6,
-        bagging_fraction: float = 1.0,
+        bagging_fraction: float = 0.8,
         lambda_l2: float = 2.0,
         extra_trees: bool = False,
         max_bin: int = 127,
@@ -68,7 +68,8 @@ class LightGBM(Boosted):
         scans = (
             min(self.num_leaves, rows / self.min_data_in_leaf) * columns * min(self.max_bin, 255)
         )
-        return 5e-5 + rows * (columns * 2e-9 + 2.5e-8) * np.log2(self.num_leaves) / 4 + scans * 4e-9
+        passes = rows * (columns * 2e-9 + 5e-8) * np.log2(self.num_leaves) / 4
+        return 2e-5 * self.num_leaves + passes + scans * 1e-8
 
     def dataset(self, data: tuple, settings: dict[str, Any]) -> lightgbm.Dataset:
         matrix, y, weights = data

@@ -31,12 +31,12 @@ class Network(Learner):
         self,
         task: Any,
         work: float = WORK,
-        width: int = 96,
-        depth: int = 3,
+        width: int = 128,
+        depth: int = 2,
         dropout: float = 0.1,
-        learning_rate: float = 0.003,
-        decay: float = 0.1,
-        bend: float = 1.0,
+        learning_rate: float = 0.005,
+        decay: float = 1.0,
+        bend: float = 0.6,
         epochs: int | None = None,
     ) -> None:
         self.task = task
@@ -72,7 +72,8 @@ class Network(Learner):
             epochs = self.best_epochs(data, start + 0.45 * task.seconds)
             self.learning_seconds_ = time.perf_counter() - before
         self.learnt_ = {"epochs": 0}
-        for self.layers_ in self.training(data, np.arange(len(y)), epochs, cooling=True):
+        for layers in self.training(data, np.arange(len(y)), epochs, cooling=True):
+            self.layers_ = layers
             self.learnt_["epochs"] += 1
             if time.perf_counter() > start + task.seconds:
                 break
@@ -83,8 +84,8 @@ class Network(Learner):
     def best_epochs(self, data: tuple, until: float) -> int:
         rows, columns = data[0].shape
         weights = self.width * (columns + (self.depth - 1) * self.width)
-        seconds = rows * (weights * 1.2e-10 + 1e-6) + rows / batch_size(rows) * (
-            1e-4 + weights * 3e-9
+        seconds = rows * (weights * 1.6e-10 + 1.5e-6) + rows / batch_size(rows) * (
+            2e-4 + weights * 4e-9
         )
         most = int(np.clip(self.work / seconds, 2, 300))
         if most <= 6 or not (splits := self.checks(500)[:3]):

@@ -24,6 +24,6 @@ def fit_softmax(
         value = 0.5 * (penalties * slopes**2).sum() - weights @ logs[rows, y]
         return value, (back.T @ (inputs.T @ errors + penalties * slopes)).ravel()
 
-    options = {"maxiter": 50, "ftol": 1e-5}
+    options = {"maxiter": 40, "ftol": 1e-4}
     found = minimize(loss, (root @ start).ravel(), jac=True, method="L-BFGS-B", options=options)
     return back @ found.x.reshape(start.shape)

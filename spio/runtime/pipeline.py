@@ -116,7 +116,7 @@ def fit_model(
 def apply_model(
     recipe: Recipe, prefix: Prefix, model: dict[str, Any], X: pd.DataFrame
 ) -> np.ndarray:
-    """Values in regression; otherwise one column of probabilities for each of the task's classes."""
+    """Values in regression; otherwise a column of probabilities for each of the task's classes."""
     estimator, classes = model["estimator"], model["classes"]
     with blame("model_selection"):
         if classes is None:

@@ -8,7 +8,6 @@ from spio.core.plan import Path
 from spio.harness.folds import ALL_ROWS
 from spio.runtime.errors import InputError
 from spio.search.assemble import assemble, predict_seconds
-from spio.search.gate import Gate
 from spio.search.lab import Lab
 from spio.search.optimizer import Choice, choose, ranked, within_noise
 from spio.search.result import Result
@@ -38,7 +37,7 @@ class Conclusion:
     def __init__(
         self, lab: Lab, advisor: "Advisor | None", reserve: float, predict_rows: int
     ) -> None:
-        self._lab, self._advisor, self._gate = lab, advisor, Gate(lab)
+        self._lab, self._advisor = lab, advisor
         self._reserve, self._predict_rows = reserve + _CHOOSING_SECONDS, predict_rows
         self._refit = lab.settings.refit or lab.table.times is not None
         self._predicting = 0.0
@@ -104,7 +103,7 @@ class Conclusion:
 
     def _passes(self, paths: Sequence[Path]) -> bool:
         lab = self._lab
-        verdicts = self._gate.check(list(paths))
+        verdicts = lab.gate.check(list(paths))
         for path in paths:
             if (rejection := verdicts[path.key]) is None or path.key in lab.rejected:
                 continue

@@ -22,6 +22,7 @@ from spio.journal import Journal
 from spio.modules.agent import Brief
 from spio.modules.team import make_agents
 from spio.runtime.pipeline import Recipe
+from spio.search.gate import Gate
 from spio.search.tuning_plan import fixed_settings
 
 
@@ -72,6 +73,7 @@ class Lab:
             journal,
             folder / "work",
         )
+        self.gate = Gate(self)
         self._judges: dict[tuple[int, ...], Judge] = {}
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
         self._losses: dict[str, float] = {}

@@ -1,0 +1,110 @@
+import ast
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spio.core.task import Table, Task
+from spio.modules.feature_engineering.design import Design
+from spio.modules.feature_engineering.ideas import Ideas
+from spio.modules.feature_engineering.patterns import parts_of
+from spio.modules.template import render
+from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
+
+HOSTILE = 'shop\'s """\n{name}\\'
+AMOUNTS = ("food", "drink", "fuel")
+COLUMNS = {"seat": "identifier", "note": "text", "day": "date", HOSTILE: "categorical"}
+COLUMNS |= dict.fromkeys(("mass", "volume", "floor", "wing", *AMOUNTS), "numeric")
+
+
+@pytest.fixture(scope="module")
+def X():
+    rng, count = np.random.default_rng(0), 1600
+    words = np.array(["late", "broken", "fine", "quick", "kind", "cold", "cheap", "loud"])
+    frame = pd.DataFrame(
+        {
+            "seat": [f"{rng.choice(list('ABC'))}/{rng.integers(400)}/x{i}" for i in range(count)],
+            "note": [" ".join(rng.choice(words, 6)) for _ in range(count)],
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(200, size=count), "D"),
+            HOSTILE: rng.integers(200, size=count).astype(str),
+            "mass": rng.lognormal(size=count),
+            "volume": rng.lognormal(size=count),
+            "floor": rng.integers(6, size=count).astype(float),
+            "wing": rng.integers(4, size=count).astype(float),
+        }
+        | {name: rng.exponential(size=count) * (rng.random(count) < 0.3) for name in AMOUNTS}
+    )
+    return frame.mask(rng.random(frame.shape) < 0.02)
+
+
+@pytest.fixture(scope="module")
+def everything(X, brief_for):
+    table = Table(X, np.zeros(len(X)), np.arange(len(X)))
+    brief = brief_for(Task("regression", "y", COLUMNS, ()), table)
+    design = Design()
+    for name in (think.__name__ for think in Ideas(brief, design, set(COLUMNS))):
+        if idea := getattr(Ideas(brief, design, set(COLUMNS)), name)():
+            design += Design((name,)) + idea[0]
+    return design
+
+
+def fit(design, X, labels):
+    code = {"preprocessing": render("preprocessing/clean.py"), "feature_engineering": design.code()}
+    prefix, frames = fit_prefix(Recipe("regression", 0, "rmse", COLUMNS, 0, code), X, labels)
+    return prefix, frames["feature_engineering"]
+
+
+def test_ideas_follow_the_table(everything, brief_for):
+    assert {"structure", "text", "arithmetic", "totals", "group_means"} <= set(everything.ideas)
+    plain = pd.DataFrame({"flag": [0.0, 1.0] * 50})
+    task = Task("regression", "y", {"flag": "boolean"}, ())
+    brief = brief_for(task, Table(plain, np.zeros(100), np.arange(100)))
+    assert not any(think() for think in Ideas(brief, Design(), {"flag"}))
+
+
+def test_a_column_name_stays_text_in_the_code(everything):
+    constants = [
+        n.value for n in ast.walk(ast.parse(everything.code())) if isinstance(n, ast.Constant)
+    ]
+    assert HOSTILE in constants
+
+
+def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
+    y = np.random.default_rng(1).normal(size=len(X))
+    prefix, features = fit(everything, X, Labels(y))
+    numbers = features.select_dtypes("number")
+    assert numbers.loc[:, numbers.std() > 0].corrwith(pd.Series(y)).max() < 0.12
+    whole = apply_prefix(prefix, X.iloc[:40])
+    alone = pd.concat([apply_prefix(prefix, X.iloc[[i]]) for i in (0, 7)], ignore_index=True)
+    pd.testing.assert_frame_equal(alone, whole.iloc[[0, 7]].reset_index(drop=True), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("design", "target", "column"),
+    [
+        (Design(formulas=(2,)), lambda X: np.sin(2 * np.log(X.mass / X.volume)), " / "),
+        (Design(texts=(("note", 4),)), lambda X: X.note.str.count("broken"), "note score"),
+        (Design(dates=("day",)), lambda X: X.day.dt.dayofweek, "day weekday"),
+        (Design(keys=((HOSTILE,),)), lambda X: X[HOSTILE].astype(float) % 7, "effect"),
+    ],
+)
+def test_a_step_finds_its_kind_of_signal(X, design, target, column):
+    y = target(X).fillna(0).to_numpy(float)
+    found = fit(design, X, Labels(y))[1].filter(like=column).iloc[:, 0]
+    bins = pd.qcut(found.rank(), 20, duplicates="drop")
+    assert pd.Series(y).groupby(bins).transform("mean").corr(pd.Series(y)) > 0.8
+
+
+def test_target_encodings_never_see_a_rows_own_group(X):
+    groups = X[HOSTILE].fillna("-1").astype(int).to_numpy()
+    y = np.random.default_rng(0).normal(size=201)[groups]
+    features = fit(Design(keys=((HOSTILE,),)), X, Labels(y, groups=groups))[1]
+    assert not features.filter(like="target mean").to_numpy().any()
+
+
+def test_structured_strings_are_split_where_they_vary():
+    cells = pd.Series([f"{'AB'[i % 2]}-{i}-v1" for i in range(60)])
+    assert [(part.name, part.kind) for part in parts_of("code", cells)] == [
+        ("code part 1", "label"),
+        ("code part 2", "number"),
+    ]

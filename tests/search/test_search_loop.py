@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spio.cli.config import fit_settings
+from spio.core.budget import Budget
+from spio.core.plan import MODULES
+from spio.core.task import Table, Task
+from spio.journal import Journal
+from spio.search.loop import search
+
+TASK = Task("regression", "y", {"mass": "numeric", "volume": "numeric", "shop": "categorical"}, ())
+BASELINES = ("search.rounds=1", "modules.candidates=0")
+
+
+def rows(count=200, seed=0, **governing):
+    rng = np.random.default_rng(seed)
+    mass, volume = rng.lognormal(0, 0.5, (2, count))
+    X = pd.DataFrame({"mass": mass, "volume": volume, "shop": rng.choice(list("abc"), count)})
+    y = mass / volume * rng.lognormal(0, 0.05, count)
+    return Table(X, y, np.arange(count), **governing)
+
+
+@pytest.fixture
+def run(tmp_path_factory):
+    """Plans are sized for `seconds`, but the clock stands still unless one is given."""
+
+    def go(*overrides, table=None, seconds=10, clock=lambda: 0.0, listener=None):
+        journal = Journal()
+        journal.listeners += [listener] if listener else []
+        budget, folder = Budget(seconds, clock=clock), tmp_path_factory.mktemp("run")
+        settings, table = fit_settings(list(overrides)), table or rows()
+        return search(TASK, table, settings, budget=budget, journal=journal, folder=folder), journal
+
+    return go
+
+
+@pytest.mark.slow
+def test_one_round_is_the_same_on_one_worker_and_on_two(run):
+    one, _ = run("search.rounds=1", "jobs=1", seconds=20)
+    two, journal = run("search.rounds=1", "jobs=2", seconds=20)
+    new = rows(seed=1)
+    assert np.array_equal(one.model.predict(new.X), two.model.predict(new.X))
+
+    for module in MODULES:
+        plans = two.evidence.plans_of(module)
+        assert 1 <= sum(not plan.baseline for plan in plans) <= 2
+        assert all(plan.rationale for plan in plans)
+    assert not any(event["event"] == "failure" for event in journal.events)
+    error = np.sqrt(np.mean((two.model.predict(new.X) - new.y) ** 2))
+    assert error < 0.25 * two.trivial_score and two.score < 0.25 * two.trivial_score
+
+
+def test_a_failed_plan_is_a_result_and_an_irreproducible_one_is_never_chosen(run, tmp_path):
+    (tmp_path / "broken.py").write_text("def build(task):\n    return 1 / 0\n")
+    (tmp_path / "restless.py").write_text(
+        "from sklearn.ensemble import ExtraTreesRegressor\n"
+        "def build(task):\n    return ExtraTreesRegressor(15)\n"
+    )
+    files = f"[{tmp_path / 'broken.py'},{tmp_path / 'restless.py'}]"
+    result, journal = run(*BASELINES, f"modules.model_selection.plans={files}", seconds=20)
+    status = {plan.name: result.evidence.status[id] for id, plan in result.evidence.plans.items()}
+    assert (status["broken"], status["restless"]) == ("failed", "rejected")
+    assert [path["model_selection"].name for path in result.paths] == ["lightgbm"]
+    assert any("restless" in warning for warning in journal.warnings)
+
+
+def test_there_is_a_model_even_when_the_time_is_gone(run):
+    ticks = iter(range(0, 10**9, 100))
+    result, _ = run(clock=lambda: next(ticks))
+    assert result.score < result.trivial_score
+
+
+def test_ctrl_c_keeps_the_best_so_far(run):
+    def press(event):
+        if event["event"] == "stage" and event["module"] == "feature_engineering":
+            raise KeyboardInterrupt
+
+    result, _ = run("modules.candidates=0", listener=press)
+    assert result.interrupted and result.score < result.trivial_score
+
+
+def test_groups_keep_the_score_honest(run):
+    groups = np.repeat(np.arange(40), 8)
+    twins = rows(40).take(groups)
+    y = np.random.default_rng(0).normal(size=40)[groups]
+    mixed, _ = run(*BASELINES, table=Table(twins.X, y, np.arange(320)))
+    apart, _ = run(*BASELINES, table=Table(twins.X, y, np.arange(320), groups=groups))
+    assert mixed.score < 0.6 * mixed.trivial_score
+    assert apart.score > 0.9 * apart.trivial_score
+
+
+def test_with_time_only_later_rows_are_scored_and_the_model_sees_all(run):
+    extras = {"weights": np.linspace(1, 2, 200), "groups": np.arange(200) // 2}
+    result, _ = run(*BASELINES, table=rows(times=np.arange(200.0), **extras))
+    assert result.oof_positions.min() >= 80
+    assert [len(member.fits) for member in result.model.members] == [1]
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "weights"), [("optimizer=s", [1.0]), ("optimizer.k=2", [0.5, 0.5])]
+)
+def test_s_takes_the_best_path_and_e_the_best_k(run, optimizer, weights):
+    off = [f"modules.{module}.enabled=false" for module in MODULES if module != "model_selection"]
+    result, _ = run("search.rounds=1", "modules.candidates=1", optimizer, *off)
+    assert [member.weight for member in result.model.members] == weights
+    assert list(result.leaderboard["weight"][: len(weights)]) == weights
