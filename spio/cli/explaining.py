@@ -133,7 +133,9 @@ def _read(run: Run, data: ReadSettings) -> RawTable:
     settings = run.config["data"]
     if settings["path"] is None and run.schema.target != example.TARGET:
         raise NotMeasured("the run was not fitted on a file")
-    then = replace(data, **{key: settings.get(key) for key, set in vars(data).items() if not set})
+    then = replace(
+        data, **{key: settings.get(key) for key, value in vars(data).items() if value is None}
+    )
     try:
         raw = run.schema.read(Path(_training_path(run)).expanduser(), read_options(then))
         run.schema.labelled(raw)

@@ -40,7 +40,9 @@ def test_importance_is_the_error_that_shuffling_adds():
     X = noise(2000, 3)
     table = measure(X, (X.c0 + 3 * X.c2).to_numpy())
     assert list(table.index) == ["c2", "c0", "c1"]
-    assert table["importance"].tolist() == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.06, abs=1e-4)
+    assert table["importance"].tolist() == pytest.approx(
+        [3 * 2**0.5, 2**0.5, 0], rel=0.06, abs=1e-4
+    )
     assert 0 < table.loc["c2", "spread"] < 0.2
 
 

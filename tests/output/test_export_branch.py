@@ -77,7 +77,9 @@ def test_a_second_export_gets_its_own_branch_and_replaces_the_first(repo, export
     git(repo, "add", ".")
     git(repo, "commit", "-m", "Add a plan")
     assert export(f"repo={repo / 'src'}", f"out={place}") == 0
-    assert git(repo, "diff", "--name-status", "trunk", "spio/run-2") == "D\tml/churn/plans/stale.py\n"
+    assert (
+        git(repo, "diff", "--name-status", "trunk", "spio/run-2") == "D\tml/churn/plans/stale.py\n"
+    )
 
 
 def test_a_repository_with_no_commit_and_no_author_will_do(repo, export, tmp_path, capsys):

@@ -53,7 +53,10 @@ class Repository:
                 default = default.replace("/", "-")
             names = (default if number == 1 else f"{default}-{number}" for number in count(1))
             return next(name for name in names if not self._has_branch(name))
-        if wanted.startswith("-") or self._answer("check-ref-format", f"refs/heads/{wanted}") is None:
+        if (
+            wanted.startswith("-")
+            or self._answer("check-ref-format", f"refs/heads/{wanted}") is None
+        ):
             raise InputError(f"Git does not allow a branch named '{wanted}'. Try branch={default}.")
         if self._has_branch(wanted):
             raise InputError(f"The branch '{wanted}' exists already. Give another name as branch=.")

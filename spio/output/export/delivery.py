@@ -53,7 +53,9 @@ def export_to_branch(run: Run, repo: Path, out: Path | None, branch: str | None)
                 "Fit with refit=true for a smaller model."
             )
         if not repository.knows_author:
-            warnings.append("git has no user.name and user.email here: the commit's author is SPIO.")
+            warnings.append(
+                "git has no user.name and user.email here: the commit's author is SPIO."
+            )
         description = (folder / "PULL_REQUEST.md").read_text(encoding="utf-8")
         subject = f"Add a model of {one_line(run.summary['target'])[:50]}"
         repository.commit(folder, place, branch, "\n".join([subject, *description.split("\n")[1:]]))

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import spio.runtime
+from spio.core.source import declared
 from spio.output.export.notes import TEMPLATES, write_note
 from spio.output.export.requirements import requirements
 from spio.output.run_folder import Run
@@ -46,7 +47,7 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
         **{name: (TEMPLATES / file).read_text(encoding="utf-8") for name, file in _COPIED.items()},
         "members.json": json.dumps(members, indent=2) + "\n",
         "requirements.txt": pinned,
-        "README.md": write_note("README.md", run.summary, files),
+        "README.md": write_note("README.md", run.summary, files, learnt=_learnt(model)),
     }
     if place is not None:
         texts["PULL_REQUEST.md"] = write_note("PULL_REQUEST.md", run.summary, files, place=place)
@@ -78,6 +79,16 @@ def _plan_files(model: Model) -> tuple[dict[str, str], dict[str, str]]:
                 by_code[step, code] = file
             files[plan_id] = by_code[step, code]
     return files, {file: code for (_, code), file in by_code.items()}
+
+
+def _learnt(model: Model) -> list[str]:
+    """The settings that the members' models found for themselves."""
+    found = set()
+    for recipe in (member.recipe for member in model.members):
+        names = declared(recipe.code["model_selection"]).get("LEARNS", ())
+        if isinstance(names, tuple | list):
+            found |= {name for name in recipe.params if name in names}
+    return sorted(found)
 
 
 def _copy_model(source: Path, target: Path) -> None:

@@ -136,7 +136,9 @@ def _residuals(actual: np.ndarray, predicted: np.ndarray, target: str) -> list[C
     }
     across = axis(f"Predicted {name}")
     low, high = np.quantile(errors, [0.005, 0.995])
-    counts, edges = np.histogram(errors.clip(low, high), bins=int(np.clip(len(errors) // 15, 8, 40)))
+    counts, edges = np.histogram(
+        errors.clip(low, high), bins=int(np.clip(len(errors) // 15, 8, 40))
+    )
     bars = {"x": numbers((edges[1:] + edges[:-1]) / 2), "y": counts.tolist()}
     half, most = np.quantile(np.abs(errors), [0.5, 0.9])
     return [

@@ -1,7 +1,7 @@
 """Gathers a run's facts, and fills the templates with them."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -73,13 +73,11 @@ def write_report(
     return file
 
 
-def summary_html(summary: Mapping[str, Any], leading: Sequence[str] = ()) -> str:
-    """A fragment with no script. `leading` names the columns that matter most."""
+def summary_html(summary: Mapping[str, Any]) -> str:
+    """A fragment with no script."""
     from spio.output.report.rendering import template
 
-    return template("summary").render(
-        _opening(summary), plans=plans_tried(summary, []), leading=leading
-    )
+    return template("summary").render(_opening(summary), plans=plans_tried(summary, []))
 
 
 def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -114,7 +112,9 @@ def _facts(run: Run) -> dict[str, Any]:
         "progress": progress_chart(summary, events),
         "diagnostics": diagnostic_charts(run.oof, summary["classes"], summary["target"]),
         "checked": checked_paths(events, plans, run.leaderboard),
-        "llm": {kind: of_kind(events, kind) for kind in ("llm", "repair", "ranking", "confinement")},
+        "llm": {
+            kind: of_kind(events, kind) for kind in ("llm", "repair", "ranking", "confinement")
+        },
         "kinds": kinds,
         "config": run.config,
         "settings": {k: v for k, v in flattened(run.config).items() if v not in (None, "", [])},

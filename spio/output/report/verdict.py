@@ -43,7 +43,10 @@ def _headline(summary: Mapping[str, Any]) -> tuple[str, str]:
         return "good", f"The model beats a trivial baseline by {figure(lead, 3)}."
     share = lead / (1 - trivial if summary["higher_is_better"] else trivial)
     amount = "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
-    return "good", f"The model closes {amount} of the gap between a trivial baseline and perfection."
+    return (
+        "good",
+        f"The model closes {amount} of the gap between a trivial baseline and perfection.",
+    )
 
 
 def _method(summary: Mapping[str, Any], data: Mapping[str, Any], scored_rows: int) -> str:
@@ -70,7 +73,9 @@ def _noise(summary: Mapping[str, Any], scored_rows: int) -> list[str]:
     if summary["metric"] in METRICS:
         low = low if summary["metric"] == "r2" else max(low, 0.0)
         high = min(high, 1.0) if summary["higher_is_better"] else high
-    text = f"Allowing two standard errors for chance, it is between {figure(low)} and {figure(high)}."
+    text = (
+        f"Allowing two standard errors for chance, it is between {figure(low)} and {figure(high)}."
+    )
     return [text + (" With so few rows, that range is rough." if scored_rows < _FEW_ROWS else "")]
 
 
