@@ -88,7 +88,7 @@ def fitted_run(tmp_path_factory, make_table, quick_settings):
         new.to_csv(folder / "new.csv", index=False)
         new.drop(columns="target").to_csv(folder / "test.csv", index=False)
         files = [f"data.path={folder / 'train.csv'}", f"data.test={folder / 'test.csv'}"]
-        keys = ["data.target=target", f"out={folder / 'run'}", "budget.seconds=10"]
+        keys = ["data.target=target", f"out={folder / 'run'}"]
         return fit(quick_settings(*files, *keys, *overrides))
 
     return lambda kind="binary", *overrides: fit_once(kind, overrides)

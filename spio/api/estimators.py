@@ -201,7 +201,9 @@ class SPIOClassifier(ClassifierMixin, _Estimator):
 
     def _places(self) -> np.ndarray:
         """Where each of the model's classes is in `classes_`."""
-        return np.array([self._notes.numbers.index(k) for k in range(len(self.summary_["classes"]))])
+        return np.array(
+            [self._notes.numbers.index(k) for k in range(len(self.summary_["classes"]))]
+        )
 
     def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         if blank := int(pd.isna(y).sum()):

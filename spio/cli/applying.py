@@ -43,7 +43,9 @@ def predict(overrides: list[str]) -> int:
     given = parse(overrides, _PredictArguments)
     run, raw = _open(given)
     if given.proba and run.schema.kind == "regression":
-        raise InputError("proba=true needs classes, and this model predicts a number. Leave it out.")
+        raise InputError(
+            "proba=true needs classes, and this model predicts a number. Leave it out."
+        )
     X, warnings = run.schema.conform(raw)
     _show([*raw.warnings, *warnings])
     predictions = predicting.predict(run.model, X)

@@ -147,7 +147,9 @@ def test_the_submission_holds_the_models_predictions(call, fitted_run):
     run = fitted_run("regression")
     printed = call("predict", f"run={run.folder}", f"data.path={run.config['data']['test']}")[1]
     submission = pd.read_csv(run.folder / "submission.csv")
-    pd.testing.assert_series_equal(submission["target"], pd.read_csv(io.StringIO(printed))["target"])
+    pd.testing.assert_series_equal(
+        submission["target"], pd.read_csv(io.StringIO(printed))["target"]
+    )
 
 
 def test_resuming_a_finished_run_changes_nothing_and_says_so(call, fitted_run):

@@ -75,7 +75,9 @@ def test_an_install_fits_beside_the_users_own_modules_and_conf(source, wheel, re
     venv.create(tmp_path / "env")
     programs = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
     python = programs / "python"
-    packages = run(python, "-c", "import sysconfig as s; print(s.get_path('purelib'))", cwd=tmp_path)
+    packages = run(
+        python, "-c", "import sysconfig as s; print(s.get_path('purelib'))", cwd=tmp_path
+    )
     # Lends this environment's libraries, but not its .pth files, which lead to the checkout.
     Path(packages.strip(), "libraries.pth").write_text("\n".join(site.getsitepackages()))
     what = wheel if source == "wheel" else f"git+{repository.as_uri()}"
