@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from spio.core.evidence import Scored
 from spio.core.plan import Module, Path
-from spio.harness.validators import verdicts
+from spio.harness.validators import rules, verdicts
 from spio.harness.validators.finding import Finding, failed, not_checked, passed
+from spio.harness.validators.path_rules import path_findings
 from spio.harness.validators.paths import PathProber, Probed, Problem, model_key, timed_out
 from spio.harness.validators.reward import reward
 from spio.harness.validators.sampling import sample
 from spio.harness.validators.scale import Scale, skill_between
+from spio.runtime.model import Member, Model
 
 if TYPE_CHECKING:
     from spio.search.lab import Lab
@@ -36,22 +38,25 @@ _VERDICTS: dict[str, Callable[[str | None], Finding]] = {
 class Rejection:
     module: Module
     reason: str
-    checked: bool = True  # False: nothing was found, but there was no time to look
+    checked: bool = True  # False: the path is out, but no plan of it is known to be at fault
 
 
 class Gate:
     def __init__(self, lab: "Lab") -> None:
+        rules.check_rules(lab.settings.checks)
         self._lab = lab
         self._decided: dict[str, Rejection | None] = {}
         self._builtin_seconds = 0.0
 
     def check(self, paths: list[Path], seconds: float | None = None) -> dict[str, Rejection | None]:
         """By path key: why it may not be selected, or None. Takes at most `seconds`."""
-        if not self._lab.settings.checks.gate:
+        checks = self._lab.settings.checks
+        if not checks.gate and not rules.any_rule(checks):
             return {path.key: None for path in paths}
         if new := self._undecided(paths):
             start = time.monotonic()
-            self._probe(new, seconds)
+            if checks.gate:
+                self._probe(new, seconds)
             self._decided |= {path.key: self._decide(path) for path in new}
             spent = time.monotonic() - start
             self._builtin_seconds += spent if all(map(_builtin, new)) else 0.0
@@ -117,6 +122,30 @@ class Gate:
         return prober.prefixes[path.prefix_key], prober.models.get(model_key(path), _UNPROBED)
 
     def _decide(self, path: Path) -> Rejection | None:
+        lab = self._lab
+        findings, rejection = self._probed(path) if lab.settings.checks.gate else ([], None)
+        if rejection is None:
+            ruled = path_findings(
+                lab.settings.checks, path, lambda: self._one_fit(path), lab.table.X, lab.workers
+            )
+            findings += [finding for finding, _ in ruled]
+            if broken := next((pair for pair in ruled if pair[0].blocks), None):
+                finding, module = broken
+                written = [plan.module for plan in path.plans[:3] if plan.source == "llm"]
+                module = module or (written[-1] if written and finding.checked else None)
+                reason = f"It breaks the rule {finding.name}. {finding.evidence}"
+                rejection = Rejection(module or "model_selection", reason, module is not None)
+        self._report(path, findings, rejection is None)
+        return rejection
+
+    def _one_fit(self, path: Path) -> Model:
+        lab = self._lab
+        folds = [*lab.folds.core, *lab.folds.race]
+        fold = next(fold for fold in folds if lab.has(path, fold))  # finalists have been measured
+        fits = (lab.trainer.fit(path, fold),)
+        return Model((Member(1.0, path.ids, lab.recipe(path), fits, path.generated),))
+
+    def _probed(self, path: Path) -> tuple[list[Finding], Rejection | None]:
         prefix, model = self._parts(path)
         concerned = {"leakage": [prefix], "correctness": [model]}
         findings, found, gaps = [], [], []
@@ -132,9 +161,8 @@ class Gate:
             findings.append(replace(not_checked(name, why.text), critical=path.generated))
             worth_repair = not any(map(timed_out, (prefix, model)))
             gaps.append(Rejection(why.module, findings[-1].evidence, worth_repair))
-        rejection = next(iter([*found, *(gaps if path.generated else [])]), None)
-        self._report(path, findings, rejection is None)
-        return rejection
+        findings.append(_plan_coverage(path, prefix))
+        return findings, next(iter([*found, *(gaps if path.generated else [])]), None)
 
     def _report(self, path: Path, findings: list[Finding], selectable: bool) -> None:
         outcome = self._lab.evidence.outcomes.get(path.key)
@@ -142,7 +170,6 @@ class Gate:
         if isinstance(outcome, Scored):
             skill = skill_between(outcome.loss, *self._ends)
             findings.append(verdicts.model_eval(skill))
-        findings.append(_plan_coverage(path, self._parts(path)[0]))
         self._lab.journal.append(
             "checks",
             path=path.key,

@@ -16,6 +16,7 @@ BLOCKING = frozenset(
     {
         "execution",
         "namespace_check",
+        "private_access",
         "leakage",
         "train_valid_refit_leakage",
         "target_leakage_model",

@@ -18,11 +18,17 @@ class Reward:
 
 
 def reward(
-    findings: Sequence[Finding], performance: float, *, ran: bool = True, model: bool = True
+    findings: Sequence[Finding],
+    performance: float,
+    *,
+    ran: bool = True,
+    model: bool = True,
+    planned: bool = True,
 ) -> Reward:
     """0.55 performance + 0.15 plan coverage + 0.30 code quality, less penalties, above a floor.
 
     `ran` says that the last step ran, and `model` that there is a library's fitted model.
+    Where there can be no plan, `planned=False` scales the other two weights up to 1.
     """
     performance = min(1.0, max(0.0, performance))
     # A probe that could not finish counts as 0, or code would gain by breaking under probing.
@@ -30,7 +36,7 @@ def reward(
     coverage = sum(f.score or 0.0 for f in counted if f.name == "plan_coverage")
     scores = [f.score or 0.0 for f in counted if f.name != "plan_coverage"]
     quality = sum(scores) / len(scores) if scores else 0.0
-    weighted = 0.55 * performance + 0.15 * coverage + 0.30 * quality
+    weighted = (0.55 * performance + 0.15 * coverage + 0.30 * quality) / (1 if planned else 0.85)
     penalty = min(sum(finding.penalty for finding in findings), 0.6 * weighted)
     errors = tuple(error for error in CRITICAL_ERRORS if any(f.error == error for f in findings))
     floors = ((0.02, coverage > 0.3), (0.05, ran), (0.08, model), (0.10, performance > 0))

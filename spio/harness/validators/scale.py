@@ -51,6 +51,15 @@ class Scale:
     def skill(self, predictions: np.ndarray) -> float:
         return skill_between(self.loss(predictions), *self.ends())
 
+    def squared_errors(self, predictions: np.ndarray) -> np.ndarray:
+        """Each row's, which unlike a ranking metric rewards no faint, lucky slope."""
+        truth = np.eye(len(self.constant))[self.y] if self.constant.ndim else self.y
+        return np.asarray(((predictions - truth) ** 2).reshape(len(self.y), -1).sum(axis=1))
+
+    def squared_skill(self, predictions: np.ndarray) -> float:
+        errors = (self.squared_errors(values).mean() for values in (predictions, self.constant))
+        return skill_between(next(errors), next(errors), 0.0)
+
 
 def skill_between(value: float, poor: float, ideal: float) -> float:
     """Where `value` lies from `poor` (0) to `ideal` (1), be they losses or scores."""

@@ -41,12 +41,14 @@ class Noise:
 class Leak:
     column: str
     correlation: float
+    flipped: bool = True
 
     def __str__(self) -> str:
+        follows = ", and it follows when one row's label is flipped" if self.flipped else ""
         return (
             f"The feature {self.column!r} carries each training row's own label: with random "
-            f"labels it correlates with them at {abs(self.correlation):.2f}, and it follows when "
-            "one row's label is flipped. Compute it out of fold, from other rows only."
+            f"labels it correlates with them at {abs(self.correlation):.2f}{follows}. "
+            "Compute it out of fold, from other rows only."
         )
 
 
@@ -102,10 +104,12 @@ def own_label_leak(
         name = suspects.pop(0)
         gross = abs(agreement[name]) >= 0.5 and strength[name] > _BEYOND_SCREENING
         before = np.sign(agreement[name]) * filled(frame[name].to_numpy())
-        misses = 0
+        hits = misses = 0
         for row in _telling_rows(before, noise):
             y = noise.flipped(row)
             refitted = features(y)
+            if refitted.shape[1] and refitted.iloc[row].isna().all():
+                continue  # a stratified split of the pipeline's own has now left the row out
             follows = _moved(frame, refitted, name) and _follows(
                 before,
                 np.sign(agreement[name]) * filled(refitted[name].to_numpy()),
@@ -113,12 +117,12 @@ def own_label_leak(
                 upwards=y[row] > noise.y[row],
                 gross=gross,
             )
-            misses += not follows
+            hits, misses = hits + follows, misses + (not follows)
             if misses > int(gross):
                 suspects = [other for other in suspects if _moved(frame, refitted, other)]
                 break
-        else:
-            return Leak(str(name), float(agreement[name]))
+            if hits + misses == _FLIPS:
+                return Leak(str(name), float(agreement[name]))
     return None
 
 
@@ -130,7 +134,7 @@ def _telling_rows(feature: np.ndarray, noise: Noise) -> np.ndarray:
     """The rows that add most to the agreement. A leak may touch only some rows: these."""
     y, feature = noise.y[noise.rows], feature[noise.rows]
     share = (feature - feature.mean()) * (y - (noise.low + noise.high) / 2)
-    return noise.rows[np.argsort(-share, kind="stable")[:_FLIPS]]
+    return noise.rows[np.argsort(-share, kind="stable")[: 2 * _FLIPS]]
 
 
 def _follows(before: np.ndarray, after: np.ndarray, row: int, upwards: bool, gross: bool) -> bool:

@@ -1,0 +1,133 @@
+"""Runs the validators on anyone's pipeline."""
+
+import os
+import tokenize
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from spio.core.settings.checks import CheckSettings
+from spio.core.settings.data import DataSettings
+from spio.grace.table import read_rows
+from spio.harness import confine
+from spio.harness.metrics import get_metric
+from spio.harness.validators import battery, rules
+from spio.harness.validators.case import Case
+from spio.harness.validators.examination import Examination, Examiner
+from spio.harness.validators.probes.subjects import Script
+from spio.harness.validators.reward import reward
+from spio.harness.validators.sampling import sample
+from spio.harness.workers import Workers
+from spio.runtime.errors import InputError
+from spio.runtime.splits import make_splits
+
+FORMAT = 1
+_MOST_ROWS, _LEAST_ROWS = 40_000, 20
+
+
+@dataclass
+class AuditBudget:
+    seconds: float = 300.0  # for each probe
+    memory_gb: float | None = None
+
+
+@dataclass
+class AuditSettings:
+    script: str | None = None
+    data: DataSettings = field(default_factory=DataSettings)
+    metric: str | None = None
+    checks: CheckSettings = field(default_factory=CheckSettings)
+    budget: AuditBudget = field(default_factory=AuditBudget)
+    confine: bool = False
+    jobs: int | None = None
+    seed: int = 0
+    out: str | None = None
+    config: str | None = None
+
+
+def audit(settings: AuditSettings) -> dict[str, Any]:
+    """The report, as it goes into the JSON file."""
+    _check(settings)
+    script, case = _script(settings), _case(settings)
+    with Workers(settings.jobs or joblib.cpu_count(), settings.budget.memory_gb) as workers:
+        examiner = Examiner(
+            case, workers, settings.checks, settings.budget.seconds, settings.confine
+        )
+        exam = Examination(examiner, script)
+        findings = battery.examine(exam)
+    worked = exam.main.fault is None
+    result = reward(findings, exam.skill, ran=worked, model=bool(exam.models), planned=False)
+    return {
+        "format": FORMAT,
+        "passed": not any(finding.blocks for finding in findings),
+        "score": round(result.total, 4) if worked else 0.0,
+        "critical_errors": list(result.critical_errors),
+        "metric": case.metric.name,
+        "held_out_score": exam.score,
+        "rows": {"training": len(case.y), "held_out": len(case.held_y)},
+        "validators": [finding.to_json() for finding in findings],
+    }
+
+
+def _check(settings: AuditSettings) -> None:
+    data, budget = settings.data, settings.budget
+    needed = {
+        "script=FILE": settings.script,
+        "data.path=FILE": data.path,
+        "data.target=COLUMN": data.target,
+    }
+    if missing := [key for key, value in needed.items() if value is None]:
+        raise InputError(f"An audit needs {' and '.join(missing)}.")
+    amounts = {
+        "budget.seconds": budget.seconds,
+        "budget.memory_gb": budget.memory_gb,
+        "jobs": settings.jobs,
+    }
+    for key, amount in amounts.items():
+        if amount is not None and amount <= 0:
+            raise InputError(f"{key} must be more than 0, not {amount:g}.")
+    if settings.seed < 0:
+        raise InputError(f"seed must be 0 or more, not {settings.seed}.")
+    for key in ("test", "holdout", "weight"):
+        if getattr(data, key):
+            raise InputError(f"data.{key} has no meaning in an audit. Leave it out.")
+    if settings.confine and (obstacle := confine.obstacle()):
+        raise InputError(f"confine=true cannot be honoured: {obstacle}.")
+    rules.check_rules(settings.checks)
+
+
+def _script(settings: AuditSettings) -> Script:
+    file = Path(str(settings.script)).expanduser().absolute()
+    try:
+        with tokenize.open(file) as stream:
+            code = stream.read()
+    except OSError as error:
+        raise InputError(f"Cannot read the script {settings.script}: {error.strerror}.") from None
+    except (SyntaxError, ValueError):
+        raise InputError(f"The script {settings.script} is not a Python source file.") from None
+    return Script(code) if settings.confine else Script(code, str(file), os.getcwd())
+
+
+def _case(settings: AuditSettings) -> Case:
+    rows = read_rows(settings.data, settings.seed)
+    if len(rows.y) < _LEAST_ROWS:
+        raise InputError(
+            f"An audit needs {_LEAST_ROWS} labelled rows, and there are {len(rows.y)}."
+        )
+    kept = sample(rows.y, _MOST_ROWS, settings.seed)
+    if rows.times is not None:
+        kept = kept[np.argsort(rows.times[kept], kind="stable")]
+    groups, times = (None if part is None else part[kept] for part in (rows.groups, rows.times))
+    splits = make_splits(rows.y[kept], 4 if times is None else 2, settings.seed, groups, times)
+    if not splits:
+        raise InputError("No rows can be held out: data.group or data.time has a single value.")
+    train, held = (
+        kept[splits[0][0]],
+        np.random.default_rng(settings.seed).permutation(kept[splits[0][1]]),
+    )
+    # Not log loss, under which a sound classifier that gives hard labels loses to a constant.
+    metric = get_metric(settings.metric or ("roc_auc" if rows.classes else None), rows.kind)
+    return rows.case(train, held, metric, settings.data.keep)
