@@ -14,13 +14,13 @@ from spio.runtime.errors import InputError
 ADDED = {"data.weight": "sample_weight", "data.group": "groups"}  # the columns for fit's arguments
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Any, least: int = 1) -> pd.DataFrame:
     """An array's columns are numbered; a frame of any library keeps its names."""
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas") and hasattr(X, "columns"):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         return X.reset_index(drop=True)
-    array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=least, input_name="X")
     return pd.DataFrame(array).infer_objects()
 
 

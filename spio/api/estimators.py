@@ -23,6 +23,7 @@ from spio.api.notes import Notes
 from spio.core.settings import Settings
 from spio.core.settings.files import settings_from
 from spio.core.settings.keys import flattened
+from spio.data.target import MIN_ROWS
 from spio.harness.predicting import predict
 from spio.harness.workers import warm_up
 from spio.output.held_run import HeldRun
@@ -68,7 +69,7 @@ class _Estimator(BaseEstimator):
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
-        frame, settings = arrays.as_frame(X), self._settings()
+        frame, settings = arrays.as_frame(X, MIN_ROWS), self._settings()
         target, y = arrays.target_name(y, settings.data), column_or_1d(y, warn=True)
         values, task = self._target(y)
         data = replace(settings.data, task=task)

@@ -1,4 +1,4 @@
-"""A whole run in memory, for an estimator that outlives its folder or crosses to another process."""
+"""A whole run in memory, for an estimator that outlives its folder or is pickled."""
 
 import tempfile
 from collections.abc import Callable, Mapping

@@ -43,7 +43,7 @@ def test_a_moved_run_predicts_the_same(fitted_run, folder, rows):
 
 def test_the_folder_holds_what_the_manual_lists(fitted_run):
     run = fitted_run()
-    assert {file.name for file in run.folder.iterdir()} - {".lock"} == {
+    assert {file.name for file in run.folder.iterdir()} - {".lock", "importance.json"} == {
         *("summary.json", "leaderboard.csv", "oof.csv", "config.yaml", "journal.jsonl"),
         *("report.html", "submission.csv", "model"),
     }

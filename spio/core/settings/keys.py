@@ -151,13 +151,15 @@ def _value(root: type, hint: Any, value: Any, key: str) -> Any:
             return value
         if kind in (str, Path) and isinstance(value, str | os.PathLike):
             return kind(os.fspath(value))
-        if isinstance(value, bool):
-            if kind is bool:
-                return value
-        elif isinstance(value, numbers.Real) and math.isfinite(value):
-            if kind is float or (kind is int and value == math.floor(value)):
-                return kind(value)
+        if kind is bool and isinstance(value, bool):
+            return value
+        if _is_number(value) and (kind is float or (kind is int and value == math.floor(value))):
+            return kind(value)
     raise InputError(f"{key} must be {' or '.join(map(_words, options(hint)))}, not {value!r}.")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _words(hint: Any) -> str:
