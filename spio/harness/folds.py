@@ -10,7 +10,7 @@ from spio.runtime.splits import Split, make_splits
 
 ALL_ROWS = 999  # the "fold" of a refit
 _ENOUGH_ROWS = 3000  # validation rows that tell good paths from middling ones
-_RACE_ROWS = 6000
+_RACE_ROWS = 4000
 _MOST_VALIDATION_ROWS = 30_000  # in a fold; more are better spent on training
 # Work (see `_work_a_row`) that a second of budget buys, over all the folds of one path. It leaves
 # room for about ten paths on two cores, and ignores `jobs` so that results do not depend on it.

@@ -112,8 +112,8 @@ def _rounds(lab: Lab, advisor: "Advisor | None", conclusion: Conclusion) -> None
 def _turns(lab: Lab, advisor: "Advisor | None") -> Iterator[Module]:
     settings = lab.settings
     enabled = [module for module in MODULES if getattr(settings.modules, module).enabled]
-    if advisor:
-        yield from (module for module in advisor.order(lab.round) if module in enabled)
+    if advisor and settings.search.planner != "fixed":
+        yield from advisor.order(lab.round)
     elif settings.search.planner != "fixed":
         from spio.search.advice.topology import order
 

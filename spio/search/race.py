@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spio.search.lab import Lab
 
 _BEYOND_NOISE = 1.0  # standard errors by which a prefix must beat the one that it would replace
+_CLEAR = 3.0  # standard errors that end a race early
 
 
 def contest(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
@@ -37,7 +38,7 @@ def _race_prefixes(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
     gains = {}
     alive = paths
     for folds in lab.folds.rungs(lab.folds.race):
-        lab.trainer.queue((path, fold) for path in (base, *alive) for fold in lab.folds.race)
+        lab.trainer.queue((path, fold) for fold in lab.folds.race for path in (base, *alive))
         *measured, rival = lab.measure([*alive, base], folds)
         outcomes |= {outcome.path.key: outcome for outcome in measured}
         alive = [outcome.path for outcome in measured if isinstance(outcome, Scored)]
@@ -45,7 +46,9 @@ def _race_prefixes(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
             alive = []
         for path in alive:
             gains[path.key] = lab.judge(folds).gain(lab.oof(path, folds), lab.oof(base, folds))
-        alive = [path for path in alive if gains[path.key].mean > -gains[path.key].noise]
+        alive = [path for path in alive if gains[path.key].mean > 0]
+        if not alive or any(gains[p.key].mean > _CLEAR * gains[p.key].noise for p in alive):
+            break
     lab.trainer.queue([])
     winners = [p for p in alive if gains[p.key].mean > _BEYOND_NOISE * gains[p.key].noise]
     lab.base = max(winners, key=lambda path: gains[path.key].mean, default=base)

@@ -49,9 +49,8 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
         study.enqueue_trial(_as_asked(start, tuning.space))
     rungs = lab.folds.rungs(lab.folds.race)
     last_round = lab.round == lab.settings.search.rounds
-    stop_at = lab.left * (0.45 if last_round else 0.65)
-    results: list[tuple[float, dict[str, Any]]] = []  # of trials that reached the last rung
-    early: list[float] = []
+    stop_at = lab.left * (0.5 if last_round else 0.75)
+    results: list[tuple[float, Path, dict[str, Any]]] = []
     failed = Failed(path, "tuning", "Time ran out before any settings were measured.", "budget")
     batch_seconds = 0.0
     for _ in range(-(-tuning.trials // _BATCH)):
@@ -60,29 +59,26 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
         trials = [study.ask() for _ in range(_BATCH)]
         points = [_suggest(trial, tuning.space) for trial in trials]
         paths = [path.with_params({**point, **tuning.trial}) for point in points]
-        losses = {}
-        for index, outcome in enumerate(lab.measure(paths, rungs[0])):
+        for trial, point, outcome in zip(trials, points, lab.measure(paths, rungs[0]), strict=True):
             if isinstance(outcome, Scored):
-                losses[index] = _loss(lab, paths[index], rungs[0])
-            elif outcome.cause != "budget":
-                failed = outcome
-        early = sorted([*early, *losses.values()])
-        # Optuna is told the first rung's loss, which all trials have; the best third go on.
-        for index, trial in enumerate(trials):
-            state = None if index in losses else optuna.trial.TrialState.FAIL
-            study.tell(trial, losses.get(index), state)
-        best = [index for index, loss in losses.items() if loss <= early[len(early) // 3]]
-        for index, outcome in zip(
-            best, lab.measure([paths[i] for i in best], rungs[-1]), strict=True
-        ):
-            if isinstance(outcome, Scored):
-                results.append((_loss(lab, paths[index], rungs[-1]), points[index]))
+                results.append((_loss(lab, outcome.path, rungs[0]), outcome.path, point))
+                study.tell(trial, results[-1][0])
+            else:
+                failed = failed if outcome.cause == "budget" else outcome
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
         batch_seconds = before - lab.left
-        if not losses:
+        if not results:
             break
     if not results:
         return replace(failed, path=path)
-    return path.with_params(min(results, key=lambda result: result[0])[1])
+    # All trials have had the first rung. Only the best few go on.
+    results.sort(key=lambda result: result[0])
+    best = results[: max(1, len(results) // 4)]
+    if len(best) > 1:
+        outcomes = lab.measure([tried for _, tried, _ in best], rungs[-1])
+        if all(isinstance(outcome, Scored) for outcome in outcomes):
+            best.sort(key=lambda result: _loss(lab, result[1], rungs[-1]))
+    return path.with_params(best[0][2])
 
 
 def _loss(lab: "Lab", path: Path, folds: Sequence[int]) -> float:
