@@ -37,8 +37,9 @@ class Target:
 def read_target(name: str, series: pd.Series, spelling: Spelling, task: str | None) -> Target:
     if task in (None, "regression"):
         numbers = convert(Column(name, "numeric"), series, spelling)
-        declared = isinstance(series.dtype, pd.CategoricalDtype)
-        if task or (not declared and _is_quantity(name, numbers)):
+        padded = any(re.fullmatch(r"0\d+", str(cell)) for cell in series.iloc[:200])
+        codes = padded or isinstance(series.dtype, pd.CategoricalDtype)
+        if task or (not codes and _is_quantity(name, numbers)):
             return _quantity(name, numbers.require_certain(), inferred=task is None)
     return _classes(name, cells_of(series, str.strip), task)
 
@@ -115,6 +116,11 @@ def _classes(name: str, cells: Cells, task: str | None) -> Target:
     if len(real) > 1 and all(re.search(r"\w", level) for level in real):
         numeric = all(map(is_number, real))
         levels = real if numeric else [level for level in levels if re.search(r"\w", level)]
+    if 2 < len(levels) <= 20 and is_truth({value_key(level) for level in levels}):  # yes, Y, TRUE
+        usual = {TRUTH[value_key(level)]: level for level in reversed(levels)}
+        merged |= {level: usual[TRUTH[value_key(level)]] for level in levels}
+        levels = list(usual.values())
+        merged = {other: level for other, level in merged.items() if other != level}
     classes = tuple(_ordered(levels))
     y = cells.spread(match_levels(cells.texts, classes), -1).astype(np.int64)
     known = y >= 0
@@ -132,7 +138,8 @@ def _classes(name: str, cells: Cells, task: str | None) -> Target:
     if formulas := [label for label in classes if re.match(r"=.|[-+@].*[(|!]", label)]:
         warnings.append(
             f"{subject} has labels that a spreadsheet would run as formulas: "
-            f"{listed(formulas, 3)}. Predictions spell them as they are: import that column as text."
+            f"{listed(formulas, 3)}. Predictions spell them as they are: import that column as "
+            "text."
         )
     return Target("multiclass" if len(classes) > 2 else "binary", classes, y, known, None, warnings)
 

@@ -109,7 +109,11 @@ def _separator(lines: list[str]) -> str:
         return best
     spaced = _records(lines, " ")[0]
     numbers = [is_number(cell) for row in spaced[1:] for cell in row]
-    if _fit(spaced) > 0.9 and len(spaced[0]) > 1 and 2 * sum(numbers) > len(numbers):
+    if (
+        len({len(row) for row in spaced}) == 1
+        and len(spaced[0]) > 1
+        and 2 * sum(numbers) > len(numbers)
+    ):
         return " "
     # Rows of uneven length, or else one column of text.
     return next((mark for mark in _SEPARATORS if lines and mark in lines[0]), _ONE_COLUMN)
@@ -175,7 +179,11 @@ def _short_rows(
     body: bytes, separator: str, quoting: dict[str, Any], width: int, named: int, first: int
 ) -> list[int]:
     """pandas would pad, cut or join such rows in silence. Only irregular lines are parsed."""
-    mark, short = separator.encode(), []
+    mark = separator.encode()
+    skeleton = body.translate(None, bytes(set(range(256)) - {*mark, *b'"\n'})).replace(b'""', b"")
+    if skeleton == b"\n".join([mark * (width - 1)] * (skeleton.count(b"\n") + 1)):
+        return []
+    short = []
     dialect = {"delimiter": separator, "skipinitialspace": True, **quoting}
     lines = enumerate(io.BytesIO(body), first)
 

@@ -58,7 +58,9 @@ def read_workbook(data: bytes, name: str, options: ReadOptions, hints: Hints) ->
                 raise InputError(f"{name} has no sheet {options.sheet!r}, only {listed(sheets)}.")
 
             def parse(sheet: str, rows: int | None = None) -> pd.DataFrame:
-                return book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=rows)
+                return pd.read_excel(
+                    book, sheet, header=None, dtype=object, na_filter=False, nrows=rows
+                )
 
             def merit(sheet: str) -> tuple[int, bool]:
                 cells = {name_key(str(cell)) for cell in parse(sheet, 30).to_numpy().ravel()}

@@ -1,10 +1,12 @@
 """Reads a table, whatever its form, into named columns. What the cells mean is decided later."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from . import formats
@@ -21,6 +23,7 @@ from .unpacking import check_memory, load_bytes, to_utf8
 __all__ = ["RawTable", "ReadOptions", "Source", "read_table"]
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DIGIT = re.compile(r"^.{0,4}\d")
 _MEMORY_A_CELL = 24  # bytes: as read, as converted, and one fold's copy
 _EVIDENCE_ROWS, _EVIDENCE_COLUMNS = 100, 100
 
@@ -110,11 +113,13 @@ def _spelling(frame: pd.DataFrame, options: ReadOptions, separator: str | None) 
     marks, orders = Counter[str](), Counter[bool]()
     sample = frame.iloc[:: max(1, len(frame) // _EVIDENCE_ROWS), :_EVIDENCE_COLUMNS]
     for _, column in sample.items():
-        if column.dtype.kind == "f" and separator and (column % 1 > 0).any():
+        if column.dtype.kind == "f" and separator and (np.modf(column.to_numpy())[0] > 0).any():
             marks["."] += 1
         elif column.dtype.kind == "O":
-            texts = [tidy(cell) for cell in column.tolist() if isinstance(cell, str) and cell]
-            texts = [text for text in texts if any(map(str.isdigit, text[:5]))]
+            cells = [
+                cell for cell in column.tolist() if isinstance(cell, str) and _DIGIT.search(cell)
+            ]
+            texts = [tidy(cell) for cell in cells]
             if 2 * sum(map(is_number, texts)) > max(len(texts), len(column) / 5):
                 marks.update(filter(None, [shown_mark(texts)]))
             elif (order := shown_order(texts)) is not None:

@@ -19,7 +19,8 @@ from .phrases import listed
 
 _MEMORY_A_BYTE = 4  # the file, its parsed cells and the converted table are all held at once
 _CHUNK = 1 << 26
-_STREAMS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"BZh1": bz2, b"\xfd7zXZ\x00": lzma}
+_STREAMS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ\x00": lzma}
+_STREAMS |= {b"BZh%d1AY" % level: bz2 for level in range(1, 10)}
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _MARKS = {  # UTF-32's begins with UTF-16's
     codecs.BOM_UTF32_LE: "utf-32",
@@ -159,11 +160,17 @@ def _western(data: bytes) -> str:
 
 
 def _detect(data: bytes) -> str:
-    head = data[max(0, re.search(rb"[\x80-\xff]|$", data).start() - 50) :][:200_000]  # type: ignore[union-attr]
+    first = len(data) - len(data.lstrip(bytes(range(128))))
+    head = data[max(0, first - 50) : first + 200_000]
     runs = re.findall(rb"[\x80-\xff]+", head)
     # Western text has an accent here and there; detectors often mistake it for its neighbours.
     if sum(map(len, runs)) < 1.5 * len(runs) and not re.search(rb"[\x81-\x83\x8d\x8f\x90]", head):
         return "cp1252"
+    for codec in ("cp932", "euc_jp"):  # kana settle what short cells leave to chance
+        text = head.decode(codec, errors="replace")[:-1]
+        kana = len(re.findall("[\\u3041-\\u30ff]", text))
+        if "\ufffd" not in text and kana > len(re.findall(r"[^\0-\x7f]", text)) / 5:
+            return codec
     with suppress(ImportError):
         from charset_normalizer import from_bytes
 
