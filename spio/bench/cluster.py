@@ -5,7 +5,7 @@ import threading
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -33,7 +33,7 @@ def run_on_dask(
     under_way: dict[Any, Order] = {}
     with _client(distributed, cores, max(jobs), address) as client, ExitStack() as stack:
         _check_workers(client)
-        stack.callback(_dismiss_everywhere, client, sweep)
+        stack.callback(_dismiss_everywhere, client, sweep, under_way)
         idle = False
         while to_do or under_way:
             threads = _threads(client)
@@ -90,12 +90,12 @@ def _client(distributed: Any, cores: int, jobs: int, address: str | None) -> Ite
                 scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
                 silence_logs=logging.CRITICAL,
             ) as cluster,
-            distributed.Client(cluster, set_as_default=False) as client,
+            distributed.Client(cluster) as client,
         ):
             yield client
         return
     try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot join a Dask scheduler at {address} ({error}). Give the address that "
@@ -142,10 +142,11 @@ def _work(parcel: Parcel, sweep: str) -> tuple[Outcome, bytes]:
     return carry_out(parcel, runners.run, worker.local_directory)
 
 
-def _dismiss_everywhere(client: Any, sweep: str) -> None:
+def _dismiss_everywhere(client: Any, sweep: str, futures: Iterable[Any]) -> None:
     """A joined cluster outlives the sweep, and should be left with none of its processes."""
     if client.status == "running":
         with suppress(OSError):
+            client.cancel(list(futures))
             client.run(_dismiss, sweep, on_error="ignore")
 
 

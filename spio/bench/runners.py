@@ -17,6 +17,8 @@ from spio.bench.cell import Failed, Order, Outcome
 from spio.harness.launch import search_path
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# A Dask worker is never told if the sweep that it served was killed.
+_IDLE_SECONDS = 300.0
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from spio.bench.runner import serve; serve()"
 
 
@@ -73,6 +75,7 @@ class Runners:
         self._idle: list[Runner] = []
         self._busy: set[Runner] = set()
         self._closed = False
+        self._retiring = threading.Timer(_IDLE_SECONDS, self._retire_idle)
 
     def run(self, order: Order) -> Outcome:
         cores = order.settings.jobs or self._cores
@@ -92,15 +95,25 @@ class Runners:
                 self._busy.remove(runner)
                 self._idle.append(runner)
                 self._free += cores
+                self._retiring.cancel()
+                self._retiring = threading.Timer(_IDLE_SECONDS, self._retire_idle)
+                self._retiring.daemon = True
+                self._retiring.start()
                 self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
+            self._retiring.cancel()
             runners = [*self._idle, *self._busy]
             self._changed.notify_all()
         for runner in runners:
             runner.close()
+
+    def _retire_idle(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().close()
 
     def _living_runner(self) -> Runner:
         while self._idle:

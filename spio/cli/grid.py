@@ -6,7 +6,7 @@ from pathlib import Path
 from spio.bench.ablations import load_ablations
 from spio.bench.cell import LLM_SYSTEMS, PROBLEM_KEYS, SYSTEMS, Cell
 from spio.cli.config import fit_settings, parse
-from spio.cli.multirun import FLAGS, combinations, pairs, values
+from spio.cli.multirun import FLAGS, check_size, combinations, pairs, values
 from spio.core.settings import Settings
 from spio.core.settings.keys import did_you_mean, locate
 from spio.core.settings.limits import check_settings, one_of
@@ -55,6 +55,7 @@ def bench_cells(overrides: list[str]) -> tuple[SweepKeys, list[Cell]]:
     spelled = {"launcher": "launcher.name"}
     keys = parse([f"{spelled.get(key, key)}={given.pop(key)}" for key in own], SweepKeys)
     choices = _choices(given, sweeping=bool(set(FLAGS) & set(overrides)))
+    check_size(len(choices.get("seed", ())))
     seeds = _seeds(choices.pop("seed", ["0"]))
     variants = []
     for name, extra in (load_ablations(keys.ablation) or {"": []}).items():
@@ -66,6 +67,7 @@ def bench_cells(overrides: list[str]) -> tuple[SweepKeys, list[Cell]]:
             variant = _bench_variant(chosen | fixed, _name(name, swept))
             variants.append(replace(variant, swept=fixed | swept))
     cards = _cards(keys)
+    check_size(len(seeds) * len(cards) * len(variants))
     return keys, [
         replace(cell, table=card.name, card=card, settings=replace(cell.settings, seed=seed))
         for seed in seeds  # outermost, so that an unfinished sweep has whole comparisons

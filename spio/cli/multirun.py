@@ -10,7 +10,7 @@ from spio.runtime.errors import InputError
 
 FLAGS = ("-m", "--multirun")
 
-_MOST_COMBINATIONS = 100_000
+_MOST_CELLS = 100_000
 _FUNCTION = re.compile(r"(range|choice|sort|shuffle|int|float|interval|glob|tag)\(.*\)", re.DOTALL)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A quote counts only where a value starts, so that the apostrophe in `owner's` stays a letter.
@@ -58,9 +58,13 @@ def values(key: str, text: str) -> list[str]:
 
 def combinations(choices: Mapping[str, list[str]]) -> list[dict[str, str]]:
     """The last key varies fastest."""
-    if math.prod(map(len, choices.values())) > _MOST_COMBINATIONS:
-        raise InputError(f"The sweep has over {_MOST_COMBINATIONS:,} combinations. Split it up.")
+    check_size(math.prod(map(len, choices.values())))
     return [dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values())]
+
+
+def check_size(cells: int) -> None:
+    if cells > _MOST_CELLS:
+        raise InputError(f"The sweep has over {_MOST_CELLS:,} cells. Split it up.")
 
 
 def _evaluated(key: str, text: str) -> list[str]:
@@ -73,7 +77,7 @@ def _evaluated(key: str, text: str) -> list[str]:
             return [override.get_value_element_as_str()]
         listed = override.is_choice_sweep() or override.is_range_sweep()
         if listed and not text.startswith("glob"):
-            found = itertools.islice(override.sweep_string_iterator(), _MOST_COMBINATIONS + 1)
+            found = itertools.islice(override.sweep_string_iterator(), _MOST_CELLS + 1)
             if unique := list(dict.fromkeys(found)):
                 return unique
     except (HydraException, ValueError):
