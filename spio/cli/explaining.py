@@ -119,7 +119,7 @@ def _measure(run: Run, data: ReadSettings) -> Importance:
     rows = run.schema.labelled(raw)
     _check_table(run, data, rows.X, [*raw.warnings, *rows.warnings])
     labelled = Table(rows.X, rows.y, rows.rows, rows.weights, rows.groups, rows.times)
-    return measure_importance(run, labelled, raw.name)
+    return measure_importance(run, labelled, Path(raw.name).name)
 
 
 def _training_path(run: Run) -> str:

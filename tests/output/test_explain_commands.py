@@ -44,6 +44,7 @@ def test_a_rows_effects_add_up_to_its_prediction(folder, capsys):
     )
 
 
+@pytest.mark.filterwarnings("ignore:Column .region. has 1 category")
 def test_age_raises_the_number_for_the_old_and_lowers_it_for_the_young(fitted_run):
     model = spio.load(fitted_run("regression").folder)
     row = {"income": 22_000.0, "region": "<i>west</i>", "member": True}

@@ -33,7 +33,7 @@ def export(run: Run, out: Path) -> list[str]:
 
 
 def export_to_branch(run: Run, repo: Path, out: Path | None, branch: str | None) -> Committed:
-    """An `out` inside the repository is a path on the branch, and the working tree never gets it."""
+    """An `out` inside the repository is a path on the branch, not in the working tree."""
     repository = Repository.open(repo)
     name = re.sub(r"[^0-9A-Za-z]+", "-", run.folder.resolve().name).strip("-") or "model"
     place, written = f"models/{name}", None

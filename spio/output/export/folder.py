@@ -23,7 +23,7 @@ _FIXED = {
 
 
 def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
-    """Fill `folder`, and return warnings. `place` is its path in a repository, if it will have one."""
+    """Fill `folder`, and return warnings. `place` is its path in a repository, if any."""
     model = run.model  # loading it checks every file
     files, sources = _plan_files(model)
     members = [

@@ -33,20 +33,37 @@ def of_kind(events: Iterable[Event], kind: str) -> list[Event]:
     return [event for event in events if event["event"] == kind]
 
 
+def distinct(plans: Mapping[str, Tried]) -> list[Tried]:
+    return [plan for plan_id, plan in plans.items() if plan.id == plan_id]
+
+
 def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tried]:
-    """By id, in the order proposed."""
+    """By id, in the order proposed.
+
+    A built-in baseline has an id under each parent that needed it. They all map to the first.
+    """
+    firsts: dict[tuple[str, str], str] = {}
+    same = {
+        plan["id"]: firsts.setdefault((plan["module"], plan["name"]), plan["id"])
+        for plan in summary["plans"]
+        if plan["baseline"] and plan["source"] == "builtin"
+    }
     code = {event["id"]: event["code"] for event in of_kind(events, "plan")}
     weights: dict[str, float] = defaultdict(float)
     for member in summary["members"]:
         for plan_id in member["plans"].values():
-            weights[plan_id] += member["weight"]
+            weights[same.get(plan_id, plan_id)] += member["weight"]
     failures: dict[str, dict[str, None]] = defaultdict(dict)
     for event in of_kind(events, "failure"):
-        failures[event["plans"].get(event["module"])][event["reason"]] = None
+        plan_id = event["plans"].get(event["module"])
+        failures[same.get(plan_id, plan_id)][event["reason"]] = None
     seen: dict[tuple[str, str], int] = defaultdict(int)
-    tried = {}
+    tried: dict[str, Tried] = {}
     for number, plan in enumerate(summary["plans"]):
         plan_id, name = plan["id"], (plan["module"], plan["name"])
+        if same.get(plan_id) in tried:
+            tried[plan_id] = tried[same[plan_id]]
+            continue
         seen[name] += 1
         tried[plan_id] = Tried(
             id=plan_id,

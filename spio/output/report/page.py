@@ -14,7 +14,7 @@ from spio.output.explain.stored import measure_check, read_importance
 from spio.output.report.checks import checked_paths
 from spio.output.report.colouring import coloured_code
 from spio.output.report.diagnostics import diagnostic_charts
-from spio.output.report.history import of_kind, plans_tried
+from spio.output.report.history import distinct, of_kind, plans_tried
 from spio.output.report.importance import importance_chart
 from spio.output.report.leaderboard import leaderboard_rows
 from spio.output.report.progress import progress_chart
@@ -51,7 +51,7 @@ def write_report(
         for name in ("parts", "plans", "checks", "llm"):
             template(name)
         policy = content_policy(code)
-        plans = sorted(facts["plans"].values(), key=lambda plan: -plan.weight)
+        plans = sorted(facts["tried"], key=lambda plan: -plan.weight)
         coloured = coloured_code((plan.code for plan in plans), deadline)
         try:
             importance = measuring.result() if measuring else read_importance(run.folder)
@@ -106,6 +106,7 @@ def _facts(run: Run) -> dict[str, Any]:
         **_opening(summary),
         "trust": trust(summary, run.config["data"], len(run.oof)),
         "plans": plans,
+        "tried": distinct(plans),
         "tree": plan_tree(plans, summary["members"]),
         "node_width": NODE_WIDTH,
         "leaderboard": leaderboard_rows(run.leaderboard, plans),

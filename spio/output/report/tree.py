@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from spio.core.plan import MODULES
-from spio.output.report.history import Tried
+from spio.output.report.history import Tried, distinct
 
 NODE_WIDTH, _PITCH = 20.5, 26.5  # percentages of the picture's width
 
@@ -33,16 +33,18 @@ class Tree:
 
 
 def plan_tree(plans: Mapping[str, Tried], members: Iterable[Mapping[str, Any]]) -> Tree:
-    weights = {(p.parent, p.id): 0.0 for p in plans.values() if p.parent in plans}
+    shown = distinct(plans)
+    parents = {plan.id: plans[plan.parent].id for plan in shown if plan.parent in plans}
+    weights = {(parent, child): 0.0 for child, parent in parents.items()}
     for member in members:
-        for step in pairwise(member["plans"][module] for module in MODULES):
+        for step in pairwise(plans[member["plans"][module]].id for module in MODULES):
             weights[step] = weights.get(step, 0.0) + member["weight"]
-    columns = [[plan for plan in plans.values() if plan.module == module] for module in MODULES]
+    columns = [[plan for plan in shown if plan.module == module] for module in MODULES]
     rows = max(map(len, columns))
-    nodes: dict[str | None, Node] = {}
+    nodes: dict[str, Node] = {}
     for at, column in enumerate(columns):
         # Children follow their parents' order, so that few lines cross.
-        column.sort(key=lambda plan: nodes[plan.parent].row if plan.parent in nodes else -1)
+        column.sort(key=lambda plan: nodes[parents[plan.id]].row if plan.id in parents else -1)
         for place, plan in enumerate(column):
             nodes[plan.id] = Node(plan, at * _PITCH, place + (rows - len(column)) / 2)
     edges = [
