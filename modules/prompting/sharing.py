@@ -68,7 +68,9 @@ class Sharing:
         """A built-in planner's reasons quote statistics of the table."""
         if plan.source == "llm" or self._mask is None:
             return plan.rationale
-        return "" if self.level == "schema" else self._mask.error(plan.rationale, "")
+        if self.level == "schema":
+            return ""
+        return plan.rationale if plan.source == "builtin" else self._mask.error(plan.rationale, "")
 
     def error(self, reason: str, plans: Sequence[Plan]) -> str:
         if self._mask:
@@ -119,11 +121,13 @@ class Sharing:
         return f"{len(self._task.classes)} classes; {', '.join(parts)}"
 
     def _column(self, column: Column) -> str:
-        blank = f", {max(column.missing, 0.01):.0%} blank" if column.missing else ""
+        blank = f", {_percent(column.missing)} blank" if column.missing else ""
         line = f"{quoted(column.name)}: {column.kind}, {column.distinct} distinct{blank}"
         cells = self._profile.sample[column.name].dropna()
         if self.level == "schema" or cells.empty:
             return line
+        if column.stats and column.kind == "boolean":
+            return f"{line}; 1 (yes) in {_percent(column.stats['mean'])}, otherwise 0"
         if column.stats:
             return f"{line}; {_statistics(column)}"
         if column.kind == "date":
@@ -134,10 +138,13 @@ class Sharing:
         common = {"values": Counter(counts.to_dict())}
         if column.distinct > 30:
             some = cells.iloc[:: -(-len(cells) // _WORD_ROWS)].str.slice(0, 300)
-            common["patterns"] = Counter(map(_pattern, some))
+            patterns = Counter(map(_pattern, some))
+            common["patterns"] = patterns if set("".join(patterns)) - set("A ") else Counter()
             common["words"] = Counter(
                 word for cell in some for word in dict.fromkeys(re.findall(r"[^\W\d]{2,}", cell))
             )
+            if set(patterns) == {"A"}:  # then the words are the values
+                del common["words"]
         for what, counter in common.items():
             total = len(cells) if what == "values" else len(some)
             if top := [(text, n) for text, n in counter.most_common(_VALUES) if n >= _COMMON]:
@@ -154,11 +161,11 @@ def _statistics(column: Column) -> str:
     stats = column.stats
     text = ", ".join(f"{name} {stats[name]:.6g}" for name in ("min", "median", "max"))
     text += f", skew {stats['skew']:.1f}" if abs(stats["skew"]) >= 1 else ""
-    return text + (f", {stats['zeros']:.0%} zeros" if stats["zeros"] >= 0.1 else "")
+    return text + (f", {_percent(stats['zeros'])} zeros" if stats["zeros"] >= 0.1 else "")
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.005 else "<1%"
+    return "<1%" if share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def _pattern(cell: str) -> str:

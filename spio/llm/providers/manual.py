@@ -34,7 +34,8 @@ class ManualProvider:
             draft.replace(prompt)
             print(
                 f"Waiting for you: give {prompt} to an LLM and save its answer as {reply} "
-                f"(or create {stop} to go on without).",
+                f"(or create {stop} to go on without).\n",
+                end="",  # one write, since other threads print too
                 file=sys.stderr,
                 flush=True,
             )

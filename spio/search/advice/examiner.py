@@ -188,8 +188,10 @@ def _misspelt(plan: Plan) -> str | None:
         return "The file defines no build(task) at its top level."
     for node in ast.walk(tree):
         match node:
-            case ast.Expr(ast.Call(ast.Attribute(attr=method), keywords=options)) if (
-                method in _RETURNS_A_COPY and all(option.arg != "inplace" for option in options)
+            case ast.Expr(ast.Call(ast.Attribute(owner, method), keywords=options)) if (
+                method in _RETURNS_A_COPY
+                and ast.unparse(owner) != "self"
+                and all(option.arg not in ("inplace", "out") for option in options)
             ):
                 return f"{_MISTAKES['discarded']}\nline {node.lineno}: {ast.unparse(node)}"
     return None
