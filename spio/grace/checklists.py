@@ -13,6 +13,7 @@ _HINTS = {
         "intactness": "Leave the original frames as they are.",
         "leakage": "No feature may be computed from its own row's label.",
         "train_valid_refit_leakage": "Learn from the training rows only.",
+        "latency": "Predicting a single row takes too long.",
         "stage_overrun": "One kind of action has been used too much or for too long.",
     },
     "plan": {

@@ -96,7 +96,7 @@ def tables(episodes: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _alignment(frame: pd.DataFrame) -> pd.DataFrame:
-    """Does the reward track quality? The process reward leaves out performance, which is quality."""
+    """Does reward track quality? The process reward leaves out performance, which is quality."""
     rows = []
     for task, part in frame[frame.valid].groupby("task", sort=False):
         row = {"task": task, "episodes": len(part), "reward_spread": part.reward.std()}

@@ -101,7 +101,7 @@ class Environment:
         return max(validated(self.steps), key=lambda candidate: candidate.skill, default=None)
 
     def step(self, action: str, payload: str = "") -> Feedback:
-        """`payload` is a plan's text or a block of code. The test score is never in the feedback."""
+        """`payload` is a plan's text or a block of code. Feedback never holds the test score."""
         one_of("action", action, ACTIONS)
         if self._result is not None:
             raise InputError("The episode has ended. Call reset() to start another.")

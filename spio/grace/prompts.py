@@ -88,7 +88,9 @@ def receipt(regime: Regime, payload: str, feedbacks: list[Feedback], latest: boo
 def read_reply(text: str, regime: Regime) -> tuple[str, str] | None:
     """The action and its payload, or None if the reply is malformed."""
     text = without_thinking(text)
-    named, code = _ACTION.search(text), code_of(text)
+    named = _ACTION.search(text)
+    # Without its action line, which would parse as a Python annotation.
+    code = code_of(text[: named.start()] + text[named.end() :] if named else text)
     action = (named[1] or named[2]).upper() if named else None
     if regime.code_only:
         if code:

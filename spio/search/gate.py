@@ -158,11 +158,11 @@ class Gate:
                 found += [Rejection(problem.module, findings[-1].evidence)] if problem else []
                 continue
             why = gap.gap or Problem("model_selection", "its output is invalid.")
-            findings.append(replace(not_checked(name, why.text), critical=path.generated))
+            findings.append(replace(not_checked(name, why.text), critical=not _builtin(path)))
             worth_repair = not any(map(timed_out, (prefix, model)))
             gaps.append(Rejection(why.module, findings[-1].evidence, worth_repair))
         findings.append(_plan_coverage(path, prefix))
-        return findings, next(iter([*found, *(gaps if path.generated else [])]), None)
+        return findings, next(iter([*found, *([] if _builtin(path) else gaps)]), None)
 
     def _report(self, path: Path, findings: list[Finding], selectable: bool) -> None:
         outcome = self._lab.evidence.outcomes.get(path.key)

@@ -93,8 +93,9 @@ def _text(report: dict[str, Any]) -> str:
         lines.append(
             textwrap.fill(", ".join(sound), 100, initial_indent="ok    ", subsequent_indent=" " * 6)
         )
+    ending = "passed" if report["passed"] else "failed"
     lines.append(
-        f"\nThe audit {'passed' if report['passed'] else 'failed'}. Score {report['score']:.2f} of 1; "
+        f"\nThe audit {ending}. Score {report['score']:.2f} of 1; "
         f"{plain(report['metric'])} {number(report['held_out_score'])} on "
         f"{report['rows']['held_out']:,} held-out rows."
     )

@@ -9,7 +9,7 @@ from spio.harness.metrics import Metric
 
 @dataclass(frozen=True)
 class Scale:
-    """Skill is the share of a constant's error that is removed: 0 for a constant, 1 for no error."""
+    """Skill is the share of a constant's error that is removed: 0 for a constant, 1 at best."""
 
     metric: Metric
     y: np.ndarray  # of the held-out rows
