@@ -85,7 +85,7 @@ def _class_errors(values: np.ndarray, y: np.ndarray) -> float:
     """
     codes, count = _codes(values)
     totals = np.bincount(y)
-    sizes, few = np.bincount(codes), count <= max(20, 3 * np.count_nonzero(totals))
+    sizes, few = np.bincount(codes), count <= max(20, 3 * int(np.count_nonzero(totals)))
     rare = sizes < (2 if few else 0.05 * len(y))
     if values.dtype.kind == "O":
         codes, count, rare = np.where(rare[codes], count, codes), count + 1, np.zeros(0, bool)
@@ -94,13 +94,13 @@ def _class_errors(values: np.ndarray, y: np.ndarray) -> float:
     right, label = np.zeros(count, dtype=int), np.zeros(count, dtype=int)
     right[pairs[order] // len(totals)] = together[order]
     label[pairs[order] // len(totals)] = pairs[order] % len(totals)
+    changes = 0
     if rare.any():  # a rare number counts if it agrees with a neighbour
         same = label[1:] == label[:-1]
         right[rare & ~(np.append(same, False) | np.append(False, same))] = 0
         # A threshold or two for each class is a rule. Many short runs are not.
-        changes = max(0, np.count_nonzero(~same & rare[1:]) - 2 * len(totals))
-        return float(max(len(y) - right.sum(), changes / 2) / max(1, len(y) - totals.max()))
-    return float((len(y) - right.sum()) / max(1, len(y) - totals.max()))
+        changes = int(np.count_nonzero(~same & rare[1:])) - 2 * len(totals)
+    return max(len(y) - int(right.sum()), changes / 2) / max(1, len(y) - int(totals.max()))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ def learn_levels(cells: Cells) -> tuple[list[str], dict[str, str]]:
     ]
     usual = sum(counts[group[0]] for group in codes)
     cased = len(codes) > 2 and sum(counts[t] for group in codes for t in group[1:]) > usual / 3
-    levels, merged = [], {}
+    levels: list[str] = []
+    merged: dict[str, str] = {}
     for key, (first, *others) in spellings.items():
         levels.append(first)
         if cased and len(key) <= _CODE_LENGTH:

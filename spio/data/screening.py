@@ -57,7 +57,8 @@ def screen(
 
 
 def _uninformative(screened: Screened, rows: np.ndarray) -> None:
-    empty, constant = [], []
+    empty: list[str] = []
+    constant: list[str] = []
     glance = rows[:: max(1, len(rows) // 50)]
     for name, values in screened.values.items():
         if len(pd.unique(values[glance])) == 1 and len(pd.unique(values[rows])) == 1:

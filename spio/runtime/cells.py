@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ class Cells:
         table[:-1], table[-1] = values, blank
         return table[self.codes]
 
-    def tally(self, places: Sequence[int] | np.ndarray) -> dict[str, int]:
+    def tally(self, places: Iterable[Any]) -> dict[str, int]:
         """These texts with their counts, the commonest first."""
         ordered = sorted(places, key=lambda place: -self.counts[place])
         return {self.texts[place]: int(self.counts[place]) for place in ordered}
@@ -110,9 +111,10 @@ def match_levels(texts: Sequence[str], levels: Sequence[str]) -> np.ndarray:
             break
         alike: dict[object, int] = {}
         for place, level in enumerate(levels):
-            alike[spelled] = -1 if (spelled := key(level)) in alike else place
+            spelled = key(level)
+            alike[spelled] = -1 if spelled in alike else place
         alike.pop(None, None)
-        places[lost] = [alike.get(key(texts[place]), -1) for place in lost]
+        places[lost] = [alike.get(key(texts[place]), -1) for place in lost.tolist()]
     return places
 
 

@@ -24,6 +24,7 @@ _ONE_COLUMN = "\x1f"
 _HEAD_LINES, _HEAD_BYTES = (60, 1000), 150_000
 # What pandas reads without loss: no leading zeros, and no more whole digits than a float holds.
 _PLAIN = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
+_WRAPPED = re.compile(rb'^"((?:[^"\n]|"")++)"$', re.MULTILINE)
 _QUOTINGS: tuple[dict[str, Any], ...] = ({}, {"escapechar": "\\"}, {"quoting": csv.QUOTE_NONE})
 
 
@@ -41,6 +42,9 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, hints: Hints) -
     """Columns of plain numbers come back as numbers, and the others as they are written."""
     csv.field_size_limit(2**31 - 1)
     lines = _head(data, options.header or 0)
+    if _is_wrapped(lines):
+        data = _unwrapped(data)
+        lines = _head(data, options.header or 0)
     separator, skip = options.delimiter, max(0, (options.header or 0) - 1)
     if lines and (told := re.fullmatch(r'"?sep=([ -~\t])"?\W*', lines[0], re.IGNORECASE)):
         separator, skip = separator or told[1], skip or 1
@@ -88,6 +92,20 @@ def _head(data: bytes, beyond: int) -> list[str]:
     return lines
 
 
+def _is_wrapped(lines: list[str]) -> bool:
+    """Excel opens another locale's CSV file as one column, and saves its lines as quoted cells."""
+    wrapped = [line for line in lines[:100] if _WRAPPED.match(line.encode())]
+    if not wrapped:
+        return False
+    inner = [_unwrapped(line.encode()).decode() for line in (lines[0], *wrapped)]
+    widths = ({len(row) for row in _records(inner, mark)[0]} for mark in _SEPARATORS)
+    return any(len(found) == 1 and min(found) > 2 for found in widths)
+
+
+def _unwrapped(data: bytes) -> bytes:
+    return _WRAPPED.sub(lambda line: line[1].replace(b'""', b'"'), data)
+
+
 def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The rows, and the count of lines up to the end of each."""
     if separator == " ":
@@ -100,8 +118,8 @@ def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[in
 def _separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip()]
     lines = ([line for line in lines if not line.startswith("#")] or lines)[:100]
-    one_name = len(lines) > 1 and not any(mark in lines[0] for mark in _SEPARATORS + " ")
-    if one_name and all(is_number(line.strip()) for line in lines[1:]):
+    one_name = len(lines) > 1 and not any(mark in lines[0] for mark in _SEPARATORS)
+    if one_name and all(is_number(line.strip()) and " " not in line for line in lines[1:]):
         return _ONE_COLUMN  # whose commas are decimal marks
     fits = {separator: _fit(_records(lines, separator)[0]) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
@@ -250,14 +268,14 @@ def _parse(
     def read(columns: list[int], numbers: set[int]) -> pd.DataFrame:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            frame = pd.read_csv(
+            frame: Any = pd.read_csv(
                 io.BytesIO(text),
                 sep=separator,
                 usecols=columns,
                 index_col=False,
                 dtype={str(place): object for place in columns if place not in numbers},
                 keep_default_na=False,
-                na_values={str(place): PLAIN_BLANKS for place in numbers},
+                na_values={str(place): list(PLAIN_BLANKS) for place in numbers},
                 skipinitialspace=True,
                 skip_blank_lines=width > 1,
                 **quoting,

@@ -99,6 +99,7 @@ FORMS = {
     "decimal comma": lambda f: text(f, sep=";", decimal=","),
     "quoted decimal comma": lambda f: text(f, decimal=","),
     "all quoted": lambda f: text(f, quoting=1),
+    "lines as cells": lambda f: text(pd.Series(text(f, quoting=2).splitlines()), header=False),
     "padded": lambda f: text(f).replace(",", " , "),
     "trailing separator": lambda f: text(f).replace("\n", ",\n"),
     "crlf": lambda f: text(f).replace("\n", "\r\n"),
