@@ -52,6 +52,9 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # `python -m spio` finds a metric or validator in the working folder; so should `spio`.
     sys.path.append(os.getcwd())
+    # Our workers and threads use the cores; a pool of BLAS threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # importing the libraries makes many objects and no garbage
     status = dispatch(sys.argv[1:])
     gc.freeze()  # or exiting walks every object that the libraries made
     return status
