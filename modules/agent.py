@@ -23,11 +23,23 @@ class Brief:
     # a plan's size does not depend on the machine or the clock...
     pace: float
     affordable: float  # ...whereas this, what is left of them now, only rules plans out
+    folds: int  # that a path needs to be chosen
     catboost: bool
 
     def scored(self, path: Path | None) -> Scored | None:
         outcome = self.evidence.outcomes.get(path.key) if path else None
         return outcome if isinstance(outcome, Scored) else None
+
+    @property
+    def first_folds(self) -> int:
+        """About how many folds a plan is given before it may be dropped."""
+        return min(self.folds, 4, -(-8400 // self.rows))
+
+    def can_gamble(self) -> bool:
+        """Whether there is time to try preprocessing or features that will probably not help."""
+        scored = self.scored(self.base)
+        cost = (scored.seconds + 0.2) * (self.first_folds + 1) if scored else 0.0
+        return cost < 0.07 * self.affordable * self.folds
 
     @property
     def features(self) -> dict[str, float]:

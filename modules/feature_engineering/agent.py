@@ -7,6 +7,7 @@ from spio.modules.feature_engineering.ideas import Ideas
 from spio.modules.template import render
 
 _AT_ONCE = 2
+_LIKELY = ("structure", "text")  # where these apply, they seldom fail to help
 _NARROW = 150  # columns; past that, screening may give each fold other ones
 
 
@@ -32,6 +33,8 @@ class FeatureAgent:
         plans = []
         for think in Ideas(brief, design, _available(brief)):
             name = think.__name__
+            if name not in _LIKELY and not brief.can_gamble():
+                break
             if name in spent or (idea := think()) is None:
                 continue
             grown = design + Design((name,)) + idea[0]

@@ -56,7 +56,7 @@ class TargetEffects(Step):
         means = [shrunk_means(k, left, weights, n) for k, n in zip(keys, sizes, strict=True)]
         terms = [(code, code.max() + 1) for code in context] + list(zip(keys, sizes, strict=True))
         effects = [np.zeros((size, targets.shape[1])) for _, size in terms]
-        for _ in range(3):  # backfitting: each term in turn learns what the others leave
+        for _ in range(2):  # backfitting: each term in turn learns what the others leave
             for index, (code, size) in enumerate(terms):
                 left += effects[index][code]
                 effects[index] = shrunk_means(code, left, weights, size)

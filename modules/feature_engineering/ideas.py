@@ -25,12 +25,13 @@ class Ideas:
         self._rows = len(brief.profile.sample)
 
     def __iter__(self) -> Iterator[Callable[[], Idea]]:
-        yield from (self.structure, self.text, self.arithmetic, self.totals)
+        yield from (self.structure, self.text, self.totals, self.arithmetic)
         yield from (self.repeated_values, self.pairs, self.group_means, self.selection)
 
     def structure(self) -> Idea:
         dates = tuple(column.name for column in self._of("date")[:8])
-        parts, keys = [], []
+        parts = []
+        keys = [column.name for column in self._of("date") if column.distinct < self._rows / 4]
         for column in self._labels()[:_MOST_KEYS]:
             cells = self._brief.profile.sample[column.name]
             if column.distinct < 0.9 * cells.count():
@@ -43,7 +44,7 @@ class Ideas:
         reasons = [
             (dates, "dates have calendar fields and cycles"),
             (parts, f"structured strings split into {len(parts)} parts"),
-            (keys, f"{len(keys)} many-valued labels can be summarised by count and by target"),
+            (keys, f"{len(keys)} many-valued columns can be summarised by count and by target"),
         ]
         if not (found := [reason for wanted, reason in reasons if wanted]):
             return None
@@ -73,7 +74,7 @@ class Ideas:
             f"{len(strong)} quantities give {share:.0%} of the model's gain; their ratios, "
             "differences and products are screened against its errors."
         )
-        return Design(formulas=(min(8, len(strong)),)), why
+        return Design(formulas=(min(5, len(strong)),)), why
 
     def totals(self) -> Idea:
         amounts = [
@@ -89,7 +90,7 @@ class Ideas:
     def repeated_values(self) -> Idea:
         keys = [
             column.name
-            for column in self._of("numeric", "date")[:8]
+            for column in self._of("numeric")[:8]
             if 50 <= column.distinct <= self._rows / 5 and self._gains.get(column.name, 0) > 0.01
         ][:4]
         why = f"{len(keys)} strong columns repeat exact values, which may each stand for something."

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ..common.step import Step
@@ -14,7 +15,7 @@ class DropSparseLabels(Step):
         often = max(2, min(10, len(X) // 50))
         sparse = []
         for name in X.columns[[dtype.kind == "O" for dtype in X.dtypes]]:
-            counts = X[name].value_counts()
+            counts = np.bincount(X[name].array.factorize()[0] + 1)[1:]
             if len(counts) > 12 and counts[counts >= often].sum() < 0.4 * counts.sum():
                 sparse.append(name)
         self.sparse_ = sparse if len(sparse) < X.shape[1] else []

@@ -20,11 +20,11 @@ class ModelAgent:
         earlier = evidence.plans_of("model_selection")
         options = []
         for family in families.others(brief):
-            if family.seconds > brief.affordable:
-                continue
             parent, promise, why = brief.base, family.promise, family.why
             tried = [plan for plan in earlier if plan.name == family.name]
             if tried and family.name not in ranks:
+                continue
+            if family.name == "additive" and brief.rows > 2500 and _learnt_closely(brief):
                 continue
             if tried:
                 rank = ranks.index(family.name)
@@ -39,8 +39,21 @@ class ModelAgent:
                     why += ", and better features have been found since."
             parent_id = parent["feature_engineering"].id
             plan = Plan("model_selection", family.name, family.code, why, parent_id, brief.round)
-            options.append((promise, plan))
-        return [plan for _, plan in sorted(options, key=lambda option: -option[0])]
+            options.append((promise, family.seconds, plan))
+        # The first tuning of the baseline is the surest gain of all, so its time is left for it.
+        tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))
+        left, plans = brief.affordable * (0.9 if tuned else 0.55), []
+        for _, seconds, plan in sorted(options, key=lambda option: -option[0]):
+            if (cost := seconds * (1 + 1 / brief.folds)) < left:  # the first fold learns too
+                left -= cost
+                plans.append(plan)
+        return plans
+
+
+def _learnt_closely(brief: Brief) -> bool:
+    """Whether trees go on gaining for long, which a sum of curves cannot match."""
+    scored = brief.scored(brief.base)
+    return scored is not None and scored.learnt.get("distance", 0) > 20
 
 
 def _runner_up(brief: Brief, used: set[str | None]) -> Path | None:

@@ -1,6 +1,7 @@
 """What the boosting libraries have in common: how many rounds to run, and how fast to learn."""
 
 import time
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,27 +12,26 @@ from .target_scale import TargetScale
 
 
 class Boosted(Learner):
-    """Early stopping on inner splits, at a quick rate, shows how far there is to go.
+    """Early stopping on inner splits shows the `distance` to go: rounds times learning rate.
 
-    The model proper covers that distance on all the rows, in steps as small as `work` allows, down
-    to `learning_rate`. `work` is roughly the seconds of one core for a fit; it is turned into
-    rounds by a formula, so that results do not depend on the clock. Given `rounds` and `rate`, the
-    model just uses them.
+    The model covers it on all the rows, in steps as small as `work` allows, down to
+    `learning_rate`. `work` is roughly the seconds of one core for a fit; a formula turns it into
+    rounds, so that results do not depend on the clock.
     """
 
     learning_rate: float
     work: float
-    rounds: int | None
-    rate: float | None
     most_rounds: int
+    distance: float | None
 
     def round_seconds(self, rows: int, columns: int) -> float:
         raise NotImplementedError
 
-    def best_rounds(self, data: tuple, splits: list, rate: float, most: int, until: float) -> int:
+    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+        """The held rows' loss after every four rounds."""
         raise NotImplementedError
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> int:
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         raise NotImplementedError
 
     def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
@@ -41,38 +41,39 @@ class Boosted(Learner):
         start, task = time.perf_counter(), self.task
         self.scale_ = None if task.n_classes else TargetScale(y)
         matrix, self.labels_ = as_matrix(X)
-        data = (
-            matrix,
-            self.scale_.forward(y) if self.scale_ else y,
-            unit_weights(sample_weight, len(y)),
-        )
-        rounds, rate = self.rounds, self.rate or self.learning_rate
-        if rounds is None:
-            rounds, rate = self.schedule(data, start + 0.45 * task.seconds)
-        self.learning_seconds_ = time.perf_counter() - start if self.rounds is None else 0.0
-        rounds = self.train(data, rate, rounds, start + task.seconds)
-        self.learnt_ = {"rounds": rounds, "rate": round(rate, 5)}
+        target = self.scale_.forward(y) if self.scale_ else y
+        data = matrix, target, unit_weights(sample_weight, len(y))
+        seconds = self.round_seconds(*X.shape) * (task.n_classes if task.n_classes > 2 else 1)
+        most = int(np.clip(self.work / seconds, 15, self.most_rounds))
+        distance = self.distance
+        if distance is None:
+            distance = self.find_distance(data, most, start + 0.45 * task.seconds)
+            self.learning_seconds_ = time.perf_counter() - start
+        self.learnt_ = {"distance": distance}
+        fastest = np.clip(25 / most, max(0.1, self.learning_rate), 0.3)
+        rate = float(np.clip(distance / most, self.learning_rate, max(fastest, self.learning_rate)))
+        self.train(data, rate, int(np.clip(distance / rate, 5, most)), start + task.seconds)
         return self
 
-    def schedule(self, data: tuple, until: float) -> tuple[int, float]:
-        rows, columns = data[0].shape
-        trees = self.task.n_classes if self.task.n_classes > 2 else 1
-        most = int(
-            np.clip(self.work / trees / self.round_seconds(rows, columns), 15, self.most_rounds)
-        )
-        quick = float(np.clip(25 / most, max(0.1, self.learning_rate), 0.3))
-        share = min(1.0, 50_000 / rows)  # of a large table, a sample is enough to tell
+    def find_distance(self, data: tuple, most: int, until: float) -> float:
+        rate, share = 0.1 if most >= 150 else 0.2, min(1.0, 30_000 / len(data[0]))
         rng = np.random.default_rng(self.task.seed)
-        splits = [
-            tuple(
-                part[rng.random(len(part)) < share] if len(part) > 1000 else part for part in split
-            )
+        splits = [  # of a large table, a sample is enough to tell
+            [part[rng.random(len(part)) < share] if len(part) > 1000 else part for part in split]
             for split in self.checks(1000)[:4]
         ]
-        best = self.best_rounds(data, splits, quick, most, until) if splits else min(most, 30)
-        distance = 1.15 * quick * best / np.sqrt(share)
-        rate = round(float(np.clip(distance / most, self.learning_rate, max(quick, 0.1))), 5)
-        return int(np.clip(distance / rate, 5, most)), rate
+        curve: list[float] = []
+        for losses in zip(*(self.losses(data, split, rate) for split in splits), strict=False):
+            curve.append(sum(losses))
+            best = int(np.argmin(curve)) + 1
+            if len(curve) > 1.2 * best + 3 or len(curve) >= 32 or time.perf_counter() > until:
+                break
+        if not curve:
+            return 3.0
+        # Where the loss is still falling, how fast it falls tells how far it will go on.
+        falling = 1 - min(curve) / max(curve[len(curve) // 2], 1e-300)
+        further = np.clip(1.3 + 60 * falling, 1.3, 10) if best >= 28 else 1.15
+        return round(float(4 * best * rate * further / np.sqrt(share)), 2)
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
         values = self.raw_outputs(as_matrix(X)[0])

@@ -1,5 +1,6 @@
 """Gradient-boosted symmetric trees, by CatBoost. Slow, but hard to overfit on a small table."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import catboost
@@ -10,8 +11,8 @@ from .boosted import Boosted
 
 WORK = 2.0
 
-LEARNS = ("rounds", "rate")
-QUICK = {"rounds": 10, "rate": 0.1}
+LEARNS = ("distance",)
+QUICK = {"distance": 1.0, "learning_rate": 0.1}
 
 
 class CatBoost(Boosted):
@@ -23,8 +24,7 @@ class CatBoost(Boosted):
         most_rounds: int = 2000,
         depth: int = 6,
         l2_leaf_reg: float = 3.0,
-        rounds: int | None = None,
-        rate: float | None = None,
+        distance: float | None = None,
     ) -> None:
         self.task = task
         self.learning_rate = learning_rate
@@ -32,8 +32,7 @@ class CatBoost(Boosted):
         self.most_rounds = most_rounds
         self.depth = depth
         self.l2_leaf_reg = l2_leaf_reg
-        self.rounds = rounds
-        self.rate = rate
+        self.distance = distance
 
     def model(self, rate: float, rounds: int) -> catboost.CatBoost:
         task = self.task
@@ -51,16 +50,16 @@ class CatBoost(Boosted):
         frame = pd.DataFrame(matrix).astype(dict.fromkeys(self.labels_, int))
         return catboost.Pool(frame, y, cat_features=self.labels_, weight=weights, thread_count=1)
 
-    def best_rounds(self, data: tuple, splits: list, rate: float, most: int, until: float) -> int:
-        fit, held = splits[0]
+    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+        fit, held = split
         held = held[np.isin(data[1][held], data[1][fit])] if self.task.n_classes else held
-        pools = [self.dataset(*(values[part] for values in data)) for part in (fit, held)]
-        model = self.model(rate, most).fit(pools[0], eval_set=pools[1], early_stopping_rounds=40)
-        return int(model.get_best_iteration()) + 1
+        pools = [self.dataset(*(values[rows] for values in data)) for rows in (fit, held)]
+        model = self.model(rate, 128).fit(pools[0], eval_set=pools[1])
+        (curve,) = model.get_evals_result()["validation"].values()
+        return iter(np.array(curve[3::4]) ** (1 if self.task.n_classes else 2))
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> int:
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         self.model_ = self.model(rate, rounds).fit(self.dataset(*data))
-        return rounds
 
     def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
         kind = "Probability" if self.task.n_classes else "RawFormulaVal"

@@ -49,7 +49,7 @@ class GaussianProcess(Learner):
         start, task = time.perf_counter(), self.task
         self.scale_ = None if task.n_classes else TargetScale(y, even=True)
         target = self.scale_.forward(y) if self.scale_ else y
-        self.inputs_, weights = Inputs(X, levels=150), unit_weights(sample_weight, len(y))
+        self.inputs_, weights = Inputs(X, levels=40), unit_weights(sample_weight, len(y))
         rows = np.random.default_rng(task.seed).permutation(np.flatnonzero(weights > 0))
         rows = rows[: self.most_rows]
         points, targets = self.inputs_(X.iloc[rows]), target_columns(target, task.n_classes)[rows]

@@ -37,4 +37,7 @@ def unit_weights(weights: np.ndarray | None, rows: int) -> np.ndarray:
 def as_matrix(X: pd.DataFrame) -> tuple[np.ndarray, list[int]]:
     """The frame as numbers, and which of its columns are codes of categories."""
     labels = [i for i, dtype in enumerate(X.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
-    return X.to_numpy(dtype=np.float32), labels
+    if not labels:
+        return X.to_numpy(dtype=np.float32), labels
+    columns = [getattr(cells.array, "codes", cells.array) for _, cells in X.items()]
+    return np.array(columns, dtype=np.float32).T, labels

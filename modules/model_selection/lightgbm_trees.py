@@ -1,6 +1,7 @@
 """Gradient-boosted trees, by LightGBM: quick, and good on almost any table."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import lightgbm
@@ -12,8 +13,8 @@ WORK = 0.5
 LEAVES = 15
 LEAF_ROWS = 20
 
-LEARNS = ("rounds", "rate")
-QUICK = {"rounds": 10, "rate": 0.1}
+LEARNS = ("distance",)
+QUICK = {"distance": 1.0, "learning_rate": 0.1}
 
 
 class LightGBM(Boosted):
@@ -31,8 +32,7 @@ class LightGBM(Boosted):
         extra_trees: bool = False,
         max_bin: int = 127,
         min_data_per_group: int = 30,
-        rounds: int | None = None,
-        rate: float | None = None,
+        distance: float | None = None,
     ) -> None:
         self.task = task
         self.learning_rate = learning_rate
@@ -46,11 +46,10 @@ class LightGBM(Boosted):
         self.extra_trees = extra_trees
         self.max_bin = max_bin
         self.min_data_per_group = min_data_per_group
-        self.rounds = rounds
-        self.rate = rate
+        self.distance = distance
 
     def settings(self, rate: float, columns: int) -> dict[str, Any]:
-        task, ours = self.task, ("task", "work", "most_rounds", "rounds", "rate")
+        task, ours = self.task, ("task", "work", "most_rounds", "distance")
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in ours}
         if task.n_classes > 2:
             settings |= {"objective": "multiclass", "num_class": task.n_classes}
@@ -68,44 +67,34 @@ class LightGBM(Boosted):
         scans = (
             min(self.num_leaves, rows / self.min_data_in_leaf) * columns * min(self.max_bin, 255)
         )
-        passes = rows * (columns * 2e-9 + 5e-8) * np.log2(self.num_leaves) / 4
+        passes = rows * (columns * 2e-9 + 6e-8) * np.log2(self.num_leaves) / 4
         return 2e-5 * self.num_leaves + passes + scans * 1e-8
 
-    def dataset(self, data: tuple, settings: dict[str, Any]) -> lightgbm.Dataset:
+    def dataset(self, data: Any, settings: dict[str, Any]) -> lightgbm.Dataset:
         matrix, y, weights = data
         weights = None if (weights == 1).all() else weights
         return lightgbm.Dataset(
             matrix, y, None, weights, params=settings, categorical_feature=self.labels_
         )
 
-    def best_rounds(self, data: tuple, splits: list, rate: float, most: int, until: float) -> int:
+    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
         settings = self.settings(rate, data[0].shape[1])
-        whole, boosters = self.dataset(data, settings).construct(), []
-        for fit, held in splits:
-            boosters.append(lightgbm.Booster(settings, whole.subset(fit.tolist())))
-            boosters[-1].add_valid(whole.subset(held.tolist()), "held")
-        best, lowest = 4, np.inf
-        for rounds in range(4, most + 4, 4):
-            for booster in boosters * 4:
+        fit, held = (self.dataset([values[rows] for values in data], settings) for rows in split)
+        booster = lightgbm.Booster(settings, fit).add_valid(held.set_reference(fit), "held")
+        while True:
+            for _ in range(4):
                 booster.update()
-            loss = sum(booster.eval_valid()[0][2] for booster in boosters)
-            if loss < lowest:
-                best, lowest = rounds, loss
-            if rounds > 1.25 * best + 15 or time.perf_counter() > until:
-                break
-        return best
+            yield booster.eval_valid()[0][2]
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> int:
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         settings = self.settings(rate, data[0].shape[1])
         self.booster_ = lightgbm.Booster(settings, self.dataset(data, settings))
         for _ in range(rounds):
             self.booster_.update()
             if time.perf_counter() > until:
-                rounds = self.booster_.current_iteration()
                 break
         self.booster_.free_dataset()
         self.feature_importances_ = self.booster_.feature_importance("gain")
-        return rounds
 
     def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
         return np.asarray(self.booster_.predict(matrix, num_threads=1))

@@ -98,10 +98,10 @@ class Network(Learner):
                 self.loss(layers, *part) for layers, part in zip(networks, held, strict=True)
             )
             best, lowest = (epoch, loss) if loss < lowest else (best, lowest)
-            if epoch > 1.5 * best + 4 or time.perf_counter() > until:
+            if epoch > 1.4 * best + 3 or time.perf_counter() > until:
                 break
-            if best == epoch > 0.5 * most:  # still learning, halfway to all that can be afforded
-                return most
+            if epoch >= 0.4 * most:  # the rest would cost more than knowing is worth
+                return min(most, round(best * (2.5 if best >= epoch - 1 else 1.5)))
         return min(most, round(1.3 * best + 0.5))
 
     def training(self, data: tuple, rows: np.ndarray, epochs: int, cooling: bool) -> Iterator[list]:

@@ -1,6 +1,8 @@
 """Gradient-boosted trees, by XGBoost. Grown level by level, they err unlike LightGBM's."""
 
+import itertools
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,8 @@ from .boosted import Boosted
 WORK = 1.5
 DEPTH = 5
 
-LEARNS = ("rounds", "rate")
-QUICK = {"rounds": 10, "rate": 0.1}
+LEARNS = ("distance",)
+QUICK = {"distance": 1.0, "learning_rate": 0.1}
 
 
 class XGBoost(Boosted):
@@ -21,14 +23,13 @@ class XGBoost(Boosted):
         task: Any,
         learning_rate: float = 0.03,
         work: float = WORK,
-        most_rounds: int = 1500,
+        most_rounds: int = 800,
         max_depth: int = DEPTH,
         min_child_weight: float = 2.0,
         colsample_bylevel: float = 0.5,
         subsample: float = 0.75,
         reg_lambda: float = 3.0,
-        rounds: int | None = None,
-        rate: float | None = None,
+        distance: float | None = None,
     ) -> None:
         self.task = task
         self.learning_rate = learning_rate
@@ -39,11 +40,10 @@ class XGBoost(Boosted):
         self.colsample_bylevel = colsample_bylevel
         self.subsample = subsample
         self.reg_lambda = reg_lambda
-        self.rounds = rounds
-        self.rate = rate
+        self.distance = distance
 
     def booster(self, rate: float, *matrices: xgboost.DMatrix) -> xgboost.Booster:
-        task, ours = self.task, ("task", "work", "most_rounds", "rounds", "rate")
+        task, ours = self.task, ("task", "work", "most_rounds", "distance")
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in ours}
         if task.n_classes > 2:
             settings |= {"objective": "multi:softprob", "num_class": task.n_classes}
@@ -56,7 +56,7 @@ class XGBoost(Boosted):
 
     def round_seconds(self, rows: int, columns: int) -> float:
         scans = min(2**self.max_depth, rows / 10) * columns * 128
-        return 2e-4 + rows * (columns * 1e-9 + 2e-8) * self.max_depth / 2 + scans * 6e-9
+        return 2e-4 + rows * (columns * 1e-9 + 2e-8) * self.max_depth / 2 + scans * 9e-9
 
     def dataset(self, matrix: np.ndarray, y: Any = None, weights: Any = None) -> xgboost.DMatrix:
         kinds = ["c" if index in self.labels_ else "q" for index in range(matrix.shape[1])]
@@ -64,30 +64,22 @@ class XGBoost(Boosted):
             matrix, y, weight=weights, feature_types=kinds, enable_categorical=True, nthread=1
         )
 
-    def best_rounds(self, data: tuple, splits: list, rate: float, most: int, until: float) -> int:
-        whole = self.dataset(*data)
-        parts = [(whole.slice(fit), whole.slice(held)) for fit, held in splits]
-        runs = [(self.booster(rate, fit, held), fit, held) for fit, held in parts]
-        best, lowest = 4, np.inf
-        for rounds in range(4, most + 4, 4):
-            loss = 0.0
-            for booster, fit, held in runs:
-                for index in range(rounds - 4, rounds):
-                    booster.update(fit, index)
-                loss += float(booster.eval(held).rpartition(":")[2])
-            best, lowest = (rounds, loss) if loss < lowest else (best, lowest)
-            if rounds > 1.25 * best + 15 or time.perf_counter() > until:
-                break
-        return best
+    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+        fit, held = (self.dataset(*(values[rows] for values in data)) for rows in split)
+        booster = self.booster(rate, fit, held)
+        for index in itertools.count():
+            booster.update(fit, index)
+            if index % 4 == 3:
+                loss = float(booster.eval(held).rpartition(":")[2])
+                yield loss if self.task.n_classes else loss**2
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> int:
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         whole = self.dataset(*data)
         self.booster_ = self.booster(rate, whole)
         for index in range(rounds):
             self.booster_.update(whole, index)
             if time.perf_counter() > until:
                 break
-        return self.booster_.num_boosted_rounds()
 
     def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
         return self.booster_.predict(self.dataset(matrix))

@@ -45,10 +45,12 @@ def _ideas(brief: Brief) -> Iterator[tuple[str, str, dict[str, Any], str]]:
             yield f"strongest_{count}", "narrow.py", {"COUNT": count}, why
     if target.get("skew", 0) > _SKEWED and target["min"] >= 0:
         why = f"The target is never negative and has a long tail (skew {target['skew']:.1f})"
-        yield "root_target", "power_target.py", {"POWER": 0.5}, f"{why}; its square root is evener."
-        if target["min"] > 0.01 * target["median"]:
+        if target["skew"] > 1.2 and target["min"] > 0.03 * target["median"]:
             why += "; on a log scale, effects that multiply add up."
             yield "log_target", "power_target.py", {"POWER": 0.0}, why
+        else:
+            why += "; its square root is more even."
+            yield "root_target", "power_target.py", {"POWER": 0.5}, why
     gains = brief.features
     codes = [
         column.name
@@ -58,7 +60,7 @@ def _ideas(brief: Brief) -> Iterator[tuple[str, str, dict[str, Any], str]]:
         and column.stats["max"] - column.stats["min"] > 2 * column.distinct
         and gains.get(column.name, 0) > 0.005
     ]
-    if codes and width <= _WIDE:
+    if codes and width <= _WIDE and brief.can_gamble():
         why = (
             f"{len(codes)} of the columns that the baseline uses hold a few scattered whole "
             "numbers, which may be codes."

@@ -7,6 +7,7 @@ from typing import Any
 from spio.core.evidence import Scored
 from spio.core.plan import Path, Plan
 from spio.modules.agent import Brief
+from spio.modules.model_selection.families import baseline_seconds
 from spio.modules.template import literal
 from spio.modules.tuning.spaces import VARIANTS, lightgbm_starts, space_of
 
@@ -58,8 +59,10 @@ def _ideas(brief: Brief, scored: Scored, done: list[str]) -> Iterator[tuple[str,
     if family == "lightgbm":
         yield from _boosting(brief, scored, done, known)
         return
+    tuned = any(not plan.baseline for plan in brief.evidence.plans_of("tuning"))
+    spoken_for = 0 if tuned else 0.28 * brief.pace  # by the baseline's tuning
     for name, settings, reason in VARIANTS.get(family, ()):
-        if name not in done and scored.seconds < brief.affordable:
+        if name not in done and 1.5 * scored.seconds < brief.affordable - spoken_for:
             yield (
                 name,
                 f"The {family} model is among the best, and {reason}.",
@@ -73,30 +76,36 @@ def _ideas(brief: Brief, scored: Scored, done: list[str]) -> Iterator[tuple[str,
 
 
 def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Iterator[tuple]:
-    work = round(0.17 * brief.pace, 2)
-    patient = {"learning_rate": 0.025, "work": work, "most_rounds": 2500, "max_bin": 255}
-    if brief.affordable < 1.5 * work:
-        patient["work"] = round(max(0.05, brief.affordable / 2.5), 2)
+    patient: dict[str, Any] = {"learning_rate": 0.025, "most_rounds": 2500, "max_bin": 255}
+    patient["work"] = round(0.14 * brief.pace, 2)
+    distance = scored.learnt.get("distance", 10.0)
+    quick = baseline_seconds(brief, distance)
+    slow = min(patient["work"], 4 * quick if distance < 40 else patient["work"])
+    if slow > brief.affordable and done:
+        return
     searches = done.count("search")
-    if searches < _MOST_SEARCHES and brief.affordable > 0.3 * brief.pace and brief.rows < 100_000:
-        trials = (8 if brief.pace >= 6 else 4) * (searches + 1) * (2 if brief.rows < 2500 else 1)
+    each = quick * (brief.first_folds + 1.5) / brief.folds  # a trial's share of a fold's seconds
+    trials = 4 * min(4 * (searches + 1), int(0.14 * brief.pace / each / 4))
+    if trials and searches < _MOST_SEARCHES and trials * each + slow < brief.affordable:
         why = (
             f"Optuna tries {trials} shapes of tree at a quick learning rate, "
             f"{'beginning at the best so far' if searches else 'beginning at four usual ones'}; "
             "the winner is fitted at a slow rate."
         )
-        quick = {"learning_rate": 0.1, "work": round(0.03 * brief.pace, 2), "max_bin": 127}
+        hasty = {"learning_rate": 0.1, "work": round(0.03 * brief.pace, 2), "max_bin": 127}
         starts = ([known] if known else []) if searches else lightgbm_starts(brief.rows)
         space = space_of("lightgbm", brief.rows)
-        parts = {"SETTINGS": patient, "SPACE": space, "STARTS": starts, "TRIAL": quick}
+        parts = {"SETTINGS": patient, "SPACE": space, "STARTS": starts, "TRIAL": hasty}
         yield "search", why, parts | {"TRIALS": trials}
     elif not done:
         why = "Smaller steps and more of them nearly always help boosted trees."
-        yield "patient", why, {"SETTINGS": patient | {"bagging_fraction": 0.8}}
+        whole = min(scored.losses) >= 0  # a distance learnt on a subsample would fall short
+        yield "patient", why, {"SETTINGS": patient | ({"distance": distance} if whole else {})}
     if done and "other_cuts" not in done:
         random = not known.get("extra_trees", False)
         why = f"Trees that cut at {'random' if random else 'the best'} points err differently."
-        yield "other_cuts", why, {"SETTINGS": patient | known | {"extra_trees": random}}
+        shape = known or {"feature_fraction": 0.9, "min_data_in_leaf": 5}
+        yield "other_cuts", why, {"SETTINGS": patient | shape | {"extra_trees": random}}
 
 
 def _code(why: str, parts: dict[str, Any]) -> str:

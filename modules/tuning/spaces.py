@@ -57,12 +57,12 @@ VARIANTS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
     "network": [
         (
             "smoother",
-            {"bend": 0.3, "dropout": 0.2, "decay": 1.0},
+            {"bend": 0.2, "dropout": 0.2, "decay": 2.5, "depth": 3},
             "smaller ramps and more decay suit a noisy target",
         ),
         (
             "sharper",
-            {"bend": 2.0, "dropout": 0.0, "learning_rate": 0.006},
+            {"bend": 1.5, "dropout": 0.0, "decay": 0.3},
             "larger ramps and no dropout suit a target that can be learnt closely",
         ),
     ],

@@ -9,7 +9,7 @@ from spio.runtime.errors import InputError
 from spio.runtime.splits import Split, make_splits
 
 ALL_ROWS = 999  # the "fold" of a refit
-_ENOUGH_ROWS = 3000  # validation rows that tell good paths from middling ones
+_ENOUGH_ROWS = 2600  # validation rows that tell good paths from middling ones
 _RACE_ROWS = 4000
 _MOST_VALIDATION_ROWS = 30_000  # in a fold; more are better spent on training
 # Work (see `_work_a_row`) that a second of budget buys, over all the folds of one path. It leaves
@@ -60,7 +60,7 @@ def make_folds(task: Task, table: Table, seconds: float, seed: int) -> Folds:
     held_rows = np.cumsum([len(held) for _, held in splits])
     race = tuple(range(min(core, count, int(np.searchsorted(held_rows, _RACE_ROWS)) + 1)))
     sample = max(400, int(0.6 * _WORK_A_SECOND * seconds / work))
-    if sample < 0.7 * len(splits[0][0]):
+    if sample < 0.35 * len(splits[0][0]):
         race = (-1, -2)[: len(splits)]
         for fold in race:
             fit, held = numbered[-fold - 1]
@@ -78,12 +78,10 @@ def _counts(rows: int, affordable: float) -> tuple[int, int]:
 
     Where all cannot be afforded, a few fits on seven eighths of the rows beat more fits on fewer.
     """
-    if affordable >= 8:
-        return 8, 8
     count = max(8, min(20, rows // _MOST_VALIDATION_ROWS))
-    core = max(round(affordable), -(-_ENOUGH_ROWS * count // rows))
-    if core <= 4:
-        return count, core
-    if affordable >= 1.5:
-        return (max(5, round(affordable)),) * 2
-    return 5, 3 if affordable >= 0.5 else 1
+    core = max(
+        round(affordable / 2), -(-_ENOUGH_ROWS * count // rows), 2 if affordable > 0.3 else 1
+    )
+    if core <= 4 or affordable >= 6:
+        return count, count if core >= count - 1 else core
+    return 5, 5 if affordable >= 2.5 else 3 if affordable >= 0.5 else 1

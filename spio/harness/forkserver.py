@@ -22,6 +22,8 @@ _PRELOADED = (
     "spio.harness.worker",
     "spio.harness.fitting",
     "spio.harness.validators.probes.path",
+    "pyarrow.pandas_compat",
+    "pyarrow.vendored.version",
     "lightgbm",
     "xgboost",
     "sklearn.decomposition",

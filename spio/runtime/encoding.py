@@ -1,6 +1,7 @@
 """The last step before any model: whatever the plans made becomes floats and categories."""
 
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,10 @@ def learn_encoding(frame: pd.DataFrame) -> Encoding:
         elif types.is_numeric_dtype(dtype):
             numbers.append(name)
         else:
-            counts = _as_text(frame[name]).value_counts()
-            common = sorted(counts[counts > 1].items(), key=lambda item: (-item[1], item[0]))
-            levels[name] = sorted(str(level) for level, _ in common[:MAX_LEVELS])
+            codes, texts = _factorised(frame[name])
+            counts = np.bincount(codes + 1)[1:]
+            common = sorted((-counts[at], texts[at]) for at in np.flatnonzero(counts > 1))
+            levels[name] = sorted({text for _, text in common[:MAX_LEVELS]})
     # float32 keeps seven digits, which large values close together (timestamps) would exceed.
     values = _numbers(frame, numbers, dates)
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
@@ -45,9 +47,10 @@ def encode(frame: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
     numeric = pd.DataFrame(values.astype(np.float32), columns=names[:width], copy=False)
     categorical = {}
     for name, (column, levels) in zip(names[width:], encoding["levels"].items(), strict=True):
-        cells = _as_text(frame[column])
-        codes = np.where(cells.isna(), 0, pd.Index(levels, dtype="str").get_indexer(cells) + 2)
-        categorical[name] = pd.Categorical.from_codes(codes, categories=range(len(levels) + 2))
+        codes, texts = _factorised(frame[column])
+        known = {level: code for code, level in enumerate(levels, 2)}
+        codes = np.array([*(known.get(text, 1) for text in texts), 0])[codes]
+        categorical[name] = pd.Categorical.from_codes(codes, dtype=_categories(len(levels) + 2))
     return pd.concat([numeric, pd.DataFrame(categorical)], axis=1) if categorical else numeric
 
 
@@ -56,8 +59,16 @@ def original_names(encoding: Encoding) -> list[str]:
     return [str(name) for name in (*encoding["numbers"], *encoding["dates"], *encoding["levels"])]
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    return cells.astype("str")
+def _factorised(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's place among the distinct texts, or -1 for a blank."""
+    text = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype("str")
+    codes, distinct = text.array.factorize()
+    return codes, np.asarray(distinct).tolist()
+
+
+@cache
+def _categories(count: int) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(range(count))
 
 
 def _numbers(frame: pd.DataFrame, numbers: list[Any], dates: list[Any]) -> np.ndarray:

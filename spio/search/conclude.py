@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _GATE_SHARE, _GATE_SECONDS = 0.06, 2.0  # kept for it: the lesser of the two
 _CHOOSING_SECONDS = 0.3
-_SPARE_SHARE = 0.2  # of the budget, for further fits of the chosen paths
+_SPARE_SHARE = 0.12  # of the budget, for further fits of the chosen paths
 
 
 class NoModel(Exception):
@@ -48,9 +48,9 @@ class Conclusion:
         gate = min(_GATE_SHARE * seconds, _GATE_SECONDS) if lab.settings.checks.gate else 0.0
         if self._advisor:
             gate *= 2
-        further = _SPARE_SHARE * seconds if lab.folds.spare or self._refit else 0.0
-        if self._refit and len(lab.folds.core) > 3:
-            further /= 2
+        further = _SPARE_SHARE * seconds if lab.folds.spare else 0.0
+        if self._refit:  # a fit for each chosen path, where the search made one for each fold
+            further = seconds * max(0.1, 0.7 / (len(lab.folds.core) + 1))
         if self._predict_rows and lab.finished():
             self._note_predicting(choose(lab, *ranked(lab)))
         lab.kept_back = self._reserve + self._predicting + gate + further

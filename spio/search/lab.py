@@ -16,7 +16,7 @@ from spio.core.task import Table, Task
 from spio.harness.folds import ALL_ROWS, first_of, make_folds
 from spio.harness.judge import Judge
 from spio.harness.metrics import get_metric
-from spio.harness.trainer import Limits, Trainer
+from spio.harness.trainer import Limits, Need, Trainer
 from spio.harness.workers import Workers
 from spio.journal import Journal
 from spio.modules.agent import Brief
@@ -73,6 +73,7 @@ class Lab:
             journal,
             folder / "work",
         )
+        self.ahead: list[Need] = []  # work that will be asked for, to fill idle workers
         self.gate = Gate(self)
         self._judges: dict[tuple[int, ...], Judge] = {}
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
@@ -130,6 +131,7 @@ class Lab:
             rows=len(self.folds.splits[0][0]),
             pace=2 * self.planned_seconds / folds,
             affordable=self.left * self.workers.jobs / folds,
+            folds=folds,
             catboost=self.settings.search.catboost,
         )
 
@@ -153,6 +155,9 @@ class Lab:
         self.mark(plan, "rejected")
         paths = (outcome.path for outcome in self.evidence.outcomes.values())
         self.rejected |= {path.key for path in paths if path[plan.module].code == plan.code}
+
+    def queue(self, needs: Iterable[Need] = ()) -> None:
+        self.trainer.queue([*needs, *self.ahead])
 
     def has(self, path: Path, fold: int) -> bool:
         return (path.key, fold) in self.trainer.trained

@@ -10,6 +10,7 @@ from spio.core.evidence import Failed, Scored
 from spio.core.plan import MODULES, Module, Plan
 from spio.core.settings import Settings
 from spio.core.task import Table, Task
+from spio.harness.trainer import Need
 from spio.harness.workers import Workers
 from spio.journal import Journal
 from spio.search.conclude import Conclusion, NoModel
@@ -17,13 +18,14 @@ from spio.search.lab import Lab
 from spio.search.own_plans import own_plans, read_plan
 from spio.search.race import ensemble_of
 from spio.search.result import Result
+from spio.search.tune import first_work
 
 if TYPE_CHECKING:
     from spio.search.advice.advisor import Advisor
 
 __all__ = ["NoModel", "search"]
 
-_FEATURE_SHARE = 0.24  # of the budget, within which features are settled before models are paid for
+_FEATURE_SHARE = 0.26  # of the budget, within which features are settled before models are paid for
 _PATIENCE = 4  # rounds that may pass without a better blend
 _PROGRESS = 0.0005  # the share of the loss that counts as better
 
@@ -96,6 +98,7 @@ def _rounds(lab: Lab, advisor: "Advisor | None", conclusion: Conclusion) -> None
             lab.journal.append("stage", round=lab.round, module=module)
             if advisor:
                 advisor.begin(module)
+            lab.ahead = _tuning_ahead(lab) if module == "model_selection" else []
             lab.contest(_candidates(lab, module))
             if advisor:
                 advisor.finish(module)
@@ -147,6 +150,15 @@ def _candidates(lab: Lab, module: Module) -> list[Plan]:
 
         plans = review(plans, lab)
     return [*own_plans(lab, module), *plans]
+
+
+def _tuning_ahead(lab: Lab) -> list[Need]:
+    """While a model learns its settings on one core, the others can begin the tuning."""
+    modules = lab.settings.modules
+    if not (modules.tuning.enabled and modules.candidates) or lab.settings.review:
+        return []
+    plans = lab.agents["tuning"].candidates(lab.brief())[:1]
+    return [need for plan in plans for need in first_work(lab, plan)]
 
 
 def _cores() -> int:

@@ -38,7 +38,7 @@ def _race_prefixes(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
     gains = {}
     alive = paths
     for folds in lab.folds.rungs(lab.folds.race):
-        lab.trainer.queue((path, fold) for fold in lab.folds.race for path in (base, *alive))
+        lab.queue((path, fold) for fold in lab.folds.race for path in (base, *alive))
         *measured, rival = lab.measure([*alive, base], folds)
         outcomes |= {outcome.path.key: outcome for outcome in measured}
         alive = [outcome.path for outcome in measured if isinstance(outcome, Scored)]
@@ -49,7 +49,7 @@ def _race_prefixes(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
         alive = [path for path in alive if gains[path.key].mean > 0]
         if not alive or any(gains[p.key].mean > _CLEAR * gains[p.key].noise for p in alive):
             break
-    lab.trainer.queue([])
+    lab.queue()
     winners = [p for p in alive if gains[p.key].mean > _BEYOND_NOISE * gains[p.key].noise]
     lab.base = max(winners, key=lambda path: gains[path.key].mean, default=base)
     for plan, path in zip(plans, paths, strict=True):
@@ -72,20 +72,21 @@ def race_models(lab: "Lab", plans: Sequence[Plan], paths: Sequence[Path]) -> lis
     """A path goes on to all the core folds if it might lead, or might improve the ensemble."""
     core = lab.folds.core
     if not lab.finished():
+        lab.queue((path, core[0]) for path in paths)
         lab.complete([lab.base])
     rivals = lab.finished()
     outcomes: dict[str, Outcome] = {}
     alive = list(paths)
     for folds in lab.folds.rungs(core):
-        lab.trainer.queue((path, fold) for path in alive for fold in core)
         if outcomes:
             alive = _affordable(lab, alive)
+        lab.queue((path, fold) for path in alive for fold in core)
         outcomes |= {outcome.path.key: outcome for outcome in lab.measure(alive, folds)}
         alive = [path for path in alive if isinstance(outcomes[path.key], Scored)]
         if rivals and folds != core:
             blend = ensemble_of(lab, rivals, folds)
             alive = [path for path in alive if _promising(lab, path, rivals[0], blend, folds)]
-    lab.trainer.queue([])
+    lab.queue()
     for plan, path in zip(plans, paths, strict=True):
         outcome, gain = outcomes[path.key], None
         if rivals and isinstance(outcome, Scored):

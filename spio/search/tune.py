@@ -41,7 +41,7 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
     """The path with the best settings found. `waiting` paths fill idle workers meanwhile."""
     import optuna
 
-    lab.trainer.queue((other, fold) for other in waiting for fold in lab.folds.core)
+    lab.queue((other, fold) for other in waiting for fold in lab.folds.core)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     seed = (lab.settings.seed + lab.round) % 2**32
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6))
@@ -78,7 +78,24 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
         outcomes = lab.measure([tried for _, tried, _ in best], rungs[-1])
         if all(isinstance(outcome, Scored) for outcome in outcomes):
             best.sort(key=lambda result: _loss(lab, result[1], rungs[-1]))
-    return path.with_params(best[0][2])
+    _, winner, point = best[0]
+    # What the winner learnt, such as how long to train, need not be learnt again.
+    carry = tuning.trial and rungs[0][0] == 0
+    return path.with_params(
+        {**(lab.trainer.trained[winner.key, 0].learnt if carry else {}), **point}
+    )
+
+
+def first_work(lab: "Lab", plan: Plan) -> list[tuple[Path, int]]:
+    """The fits that a built-in plan for the base's model will begin with."""
+    tuning = read_tuning(plan)
+    path = Path((*lab.base.plans[:3], plan), tuning.settings)
+    if plan.parent != lab.base["model_selection"].id:
+        return []
+    if not tuning.space:
+        return [(path, fold) for fold in lab.folds.core]
+    trials = [path.with_params({**start, **tuning.trial}) for start in tuning.starts]
+    return [(trial, fold) for trial in trials for fold in lab.folds.rungs(lab.folds.race)[0]]
 
 
 def _loss(lab: "Lab", path: Path, folds: Sequence[int]) -> float:
