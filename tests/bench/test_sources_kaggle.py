@@ -152,7 +152,8 @@ def test_fit_with_a_competition_writes_its_submission(server, make_table, tmp_pa
         "sample_submission": sample,
     }
     server.answers["shop"] = zipped({f"{name}.csv": part.to_csv() for name, part in parts.items()})
-    quick = ["search.rounds=1", "modules.candidates=0", "metric=accuracy"]
+    # The command's clock started with this process. One round ends long before the budget does.
+    quick = ["search.rounds=1", "modules.candidates=0", "metric=accuracy", "budget.seconds=3600"]
     assert dispatch(["fit", "dataset=kaggle:shop", f"out={tmp_path / 'run'}", *quick]) == 0
     submission = pd.read_csv(tmp_path / "run" / "submission.csv", index_col="Id")
     assert submission.index.tolist() == list(range(200, 240))
