@@ -56,8 +56,8 @@ def marked_run(tmp_path_factory, quick_settings):
     table.iloc[:50, :-1].to_csv(folder / "test.csv", index=False)
     good, bad = (LLM_PLAN.format(markup=MARKUP, column=name) for name in (CODE, MARKUP))
     replies = {
-        "feature_engineering-1": f"## digit_sum\nWhy: {MARKUP} ![a](x)\n```python\n{bad}```",
-        "feature_engineering-1-plan1-fix1": f"Cause: {MARKUP}\nModule: feature_engineering\n"
+        "feature_engineering-1": f"## digit_sum\nWhy: It adds {MARKUP} ![a](x)\n```python\n{bad}```",
+        "feature_engineering-1-plan1-fix1": f"Cause: No column {MARKUP}\nModule: feature_engineering\n"
         f"```python\n{good}```",
     }
     tokens = {"input_tokens": 1200, "output_tokens": 34}

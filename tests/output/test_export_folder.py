@@ -42,7 +42,7 @@ def python(tmp_path_factory):
         done = subprocess.run(
             [interpreter((folder / "requirements.txt").read_text()), *arguments],
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(blocker)},
+            env=os.environ | {"PYTHONPATH": str(blocker), "PYTHONDONTWRITEBYTECODE": ""},
             capture_output=True,
             encoding="utf-8",
         )
@@ -64,7 +64,8 @@ def test_its_tests_pass_and_it_predicts_as_spio_does(which, request, fitted_run,
         run = request.getfixturevalue("marked_run")
         assert run.model.generated
     elif which == "ensemble":
-        run = fitted_run("multiclass", "optimizer.k=3", "modules.candidates=1", "metric=f1_macro")
+        keys = ("modules.candidates=1", "modules.tuning.enabled=false", "budget.seconds=60")
+        run = fitted_run("multiclass", "optimizer.k=3", "metric=f1_macro", *keys)
         assert len(run.model.members) > 1
     else:
         run = fitted_run("regression", "optimizer=s")
