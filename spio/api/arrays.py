@@ -49,7 +49,7 @@ def training_table(
     if target in frame.columns and frame[target].astype(str).equals(pd.Series(y).astype(str)):
         raise InputError(f"X still holds the target '{target}'. Pass X.drop(columns={target!r}).")
     names: dict[str, Any] = {}
-    added = {}
+    added: dict[str, np.ndarray] = {}
     for key, argument, values in [
         ("target", target, y),
         ("weight", ADDED["data.weight"], _weights(sample_weight, len(frame))),

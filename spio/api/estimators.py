@@ -132,9 +132,10 @@ class _Estimator(BaseEstimator):
         self._held, self._notes = HeldRun(run), Notes.read(run)
         self.summary_, self.leaderboard_ = run.summary, run.leaderboard
         self.n_features_in_ = len(self._notes.columns)
-        vars(self).pop("feature_names_in_", None)
         if self._notes.named:
             self.feature_names_in_ = np.array(self._notes.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if self._notes.labels:
             self.classes_ = np.array(self._notes.labels, dtype=self._notes.dtype)
 

@@ -22,6 +22,7 @@ from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.errors import InputError
+from spio.runtime.reading import RawTable
 from spio.runtime.storage import FORMAT
 from spio.search.loop import search
 from spio.search.result import Result
@@ -30,7 +31,7 @@ from spio.search.result import Result
 def fit(
     settings: Settings,
     *,
-    source: pd.DataFrame | None = None,
+    source: pd.DataFrame | RawTable | None = None,
     spent: float = 0.0,
     listeners: Iterable[Callable[[Event], None]] = (),
     report: bool = True,

@@ -9,7 +9,7 @@ from spio.core.settings import Settings
 from spio.data.prepare import Prepared, prepare, read_options
 from spio.harness.metrics import Metric, get_metric
 from spio.harness.validators.rules import check_rules, forbidden
-from spio.runtime.reading import RawTable
+from spio.runtime.reading import RawTable, Source
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Inputs:
         return len(self.data.holdout or ()) + (len(self.test.X) if self.test else 0)
 
 
-def read_inputs(source: str | Path | pd.DataFrame, settings: Settings) -> Inputs:
+def read_inputs(source: Source, settings: Settings) -> Inputs:
     check_rules(settings.checks)
     data = _prepare(source, settings)
     metric = get_metric(settings.metric, data.task.kind)
@@ -47,7 +47,7 @@ def read_inputs(source: str | Path | pd.DataFrame, settings: Settings) -> Inputs
     return Inputs(data, metric, TestRows(path, raw, X), [*data.warnings, *raw.warnings, *warnings])
 
 
-def _prepare(source: str | Path | pd.DataFrame, settings: Settings) -> Prepared:
+def _prepare(source: Source, settings: Settings) -> Prepared:
     keys, seed, memory_gb = settings.data, settings.seed, settings.budget.memory_gb
     data = prepare(source, keys, seed=seed, memory_gb=memory_gb)
     # A rule may name columns that this table lacks, which data.drop may not.
