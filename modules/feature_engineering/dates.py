@@ -28,9 +28,9 @@ class DateParts(Step):
         for name in self.columns:
             date = X[name].dt
             hour = date.hour + date.minute / 60
-            parts |= {f"{name} weekday": date.dayofweek, f"{name} day": date.day}
-            parts |= {f"{name} day of year": date.dayofyear, f"{name} hour": hour}
-            for cycle, turn in (("year", date.dayofyear / 365.25), ("day", hour / 24)):
+            parts |= {f"{name} weekday": date.day_of_week, f"{name} day": date.day}
+            parts |= {f"{name} day of year": date.day_of_year, f"{name} hour": hour}
+            for cycle, turn in (("year", date.day_of_year / 365.25), ("day", hour / 24)):
                 parts[f"{name} {cycle} sine"] = pd.Series(np.sin(2 * np.pi * turn))
                 parts[f"{name} {cycle} cosine"] = pd.Series(np.cos(2 * np.pi * turn))
         for first, second in combinations(self.columns[:5], 2):

@@ -4,6 +4,7 @@ from spio.core.plan import Path, Plan
 from spio.modules.agent import Brief
 from spio.modules.model_selection import families
 
+_COARSE = ("additive", "forest")
 _LEADERS = 3  # families that are also tried on the runner-up features
 
 
@@ -24,7 +25,7 @@ class ModelAgent:
             tried = [plan for plan in earlier if plan.name == family.name]
             if tried and family.name not in ranks:
                 continue
-            if family.name == "additive" and brief.rows > 2500 and _learnt_closely(brief):
+            if family.name in _COARSE and brief.rows > 2500 and _learnt_closely(brief):
                 continue
             if tried:
                 rank = ranks.index(family.name)
@@ -51,7 +52,7 @@ class ModelAgent:
 
 
 def _learnt_closely(brief: Brief) -> bool:
-    """Whether trees go on gaining for long, which a sum of curves cannot match."""
+    """Whether trees go on gaining for long, which the coarse families cannot match."""
     scored = brief.scored(brief.base)
     return scored is not None and scored.learnt.get("distance", 0) > 20
 

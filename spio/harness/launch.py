@@ -31,7 +31,7 @@ def _python(module: str, call: str, argument: Path, **options: object) -> subpro
     environment |= dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONHASHSEED": "0"}
     # Keeps freed memory in the process: otherwise each large array is faulted in page by page.
     environment |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 27)}
-    environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
+    environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"  # and faults it in large pages
     program = (
         "import sys; sys.path[:] = sys.argv[2:]; import pathlib; "
         f"from {module} import {call}; {call}(pathlib.Path(sys.argv[1]))"

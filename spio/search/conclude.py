@@ -15,9 +15,9 @@ from spio.search.result import Result
 if TYPE_CHECKING:
     from spio.search.advice.advisor import Advisor
 
-_GATE_SHARE, _GATE_SECONDS = 0.06, 2.0  # kept for it: the lesser of the two
+_GATE_SHARE, _GATE_SECONDS = 0.05, 1.4  # kept for it: the lesser of the two
 _CHOOSING_SECONDS = 0.3
-_SPARE_SHARE = 0.12  # of the budget, for further fits of the chosen paths
+_SPARE_SHARE = 0.13  # of the budget, for further fits of the chosen paths
 
 
 class NoModel(Exception):
@@ -48,7 +48,8 @@ class Conclusion:
         gate = min(_GATE_SHARE * seconds, _GATE_SECONDS) if lab.settings.checks.gate else 0.0
         if self._advisor:
             gate *= 2
-        further = _SPARE_SHARE * seconds if lab.folds.spare else 0.0
+        lab.slack = _SPARE_SHARE * seconds if lab.folds.spare and not self._refit else 0.0
+        further = 0.0
         if self._refit:  # a fit for each chosen path, where the search made one for each fold
             further = seconds * max(0.1, 0.7 / (len(lab.folds.core) + 1))
         if self._predict_rows and lab.finished():

@@ -52,6 +52,7 @@ class Lab:
         self.agents = make_agents()
         self.round = 1
         self.kept_back = 0.0  # seconds for what follows the search
+        self.slack = 0.0  # more, for further fits of the chosen paths; work in hand may use it
         self.rejected: set[str] = set()  # path keys
         # Folds and plans are sized for the budget, which a resumed run may have changed.
         layouts = [event for event in journal.earlier if event["event"] == "layout"]
@@ -84,6 +85,11 @@ class Lab:
     @property
     def left(self) -> float:
         return self.budget.left - self.kept_back
+
+    @property
+    def free(self) -> float:
+        """Seconds for which new work may be planned."""
+        return self.left - self.slack
 
     def affords(self, worker_seconds: float, share: float = 1.0) -> bool:
         return worker_seconds <= share * self.left * self.workers.jobs
@@ -130,7 +136,7 @@ class Lab:
             finished=tuple(self.finished()),
             rows=len(self.folds.splits[0][0]),
             pace=2 * self.planned_seconds / folds,
-            affordable=self.left * self.workers.jobs / folds,
+            affordable=self.free * self.workers.jobs / folds,
             folds=folds,
             catboost=self.settings.search.catboost,
         )
@@ -157,7 +163,10 @@ class Lab:
         self.rejected |= {path.key for path in paths if path[plan.module].code == plan.code}
 
     def queue(self, needs: Iterable[Need] = ()) -> None:
-        self.trainer.queue([*needs, *self.ahead])
+        """Give idle workers these, then whatever else will probably be wanted."""
+        leaders = [path for path in self.finished()[:1] if path.key != self.base.key]
+        spare = [(path, fold) for path in leaders for fold in self.folds.spare]
+        self.trainer.queue([*needs, *self.ahead, *spare])
 
     def has(self, path: Path, fold: int) -> bool:
         return (path.key, fold) in self.trainer.trained

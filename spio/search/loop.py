@@ -90,10 +90,10 @@ def _fallback(lab: Lab, conclusion: Conclusion) -> Result:
 
 def _rounds(lab: Lab, advisor: "Advisor | None", conclusion: Conclusion) -> None:
     lowest, idle = float("inf"), 0
-    while lab.left > 0 and idle < _PATIENCE:
+    while lab.free > 0 and idle < _PATIENCE:
         known = len(lab.evidence.plans)
         for module in _turns(lab, advisor):
-            if lab.left <= 0:
+            if lab.free <= 0:
                 return
             lab.journal.append("stage", round=lab.round, module=module)
             if advisor:

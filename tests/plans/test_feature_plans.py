@@ -84,7 +84,7 @@ def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
     [
         (Design(formulas=(2,)), lambda X: np.sin(2 * np.log(X.mass / X.volume)), " / "),
         (Design(texts=(("note", 4),)), lambda X: X.note.str.count("broken"), "note score"),
-        (Design(dates=("day",)), lambda X: X.day.dt.dayofweek, "day weekday"),
+        (Design(dates=("day",)), lambda X: X.day.dt.day_of_week, "day weekday"),
         (Design(keys=((HOSTILE,),)), lambda X: X[HOSTILE].astype(float) % 7, "effect"),
     ],
 )
