@@ -100,10 +100,10 @@ class Sharing:
             kinds.setdefault((origin, f"{dtype}, {blanks}"), []).append(name)
         for (origin, kind), names in sorted(kinds.items(), reverse=True):
             if origin == "table columns" and len(names) > 12:
-                lines.append(f"{len(names)} {origin} ({kind})")
+                lines.append(f"{origin} ({kind}): {len(names)} of them")
             else:
                 shown = self.names(names[: 10 * _MADE_COLUMNS], plans)
-                lines.append(f"{len(names)} {origin} ({kind}): {_listed(shown)}")
+                lines.append(f"{origin} ({kind}): {_listed(shown)}")
         return lines
 
     def _code_of(self, plans: Sequence[Plan]) -> str:

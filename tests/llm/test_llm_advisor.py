@@ -5,6 +5,7 @@ import json
 import shlex
 import sys
 import threading
+from concurrent.futures import Future
 
 from llm_support import LINEAR, Fail, Say, fix, of_kind, plans, prompts, step
 
@@ -212,24 +213,28 @@ def test_the_paper_preset_makes_the_published_eleven_calls(advised):
     assert lab.journal.warnings == []
 
 
-def test_calls_go_out_together_and_waiting_costs_no_budget(advised, server, provider):
+def test_calls_go_out_together_and_waiting_costs_no_budget(advised, server, monkeypatch):
     now, together = [0.0], threading.Barrier(2, timeout=30)
 
-    def slowly(request):
+    def once_both_have_asked(request):
         together.wait()
         return Say("No.")
 
-    def tick(request):
+    def a_long_wait(call):
         now[0] += 1000
-        return Say(plans(one="y = 1", two="y = 2"))
+        return result(call)
 
-    server.script = [Fail(400, "The prompt is too long"), tick, slowly]
-    keys = [f"llm={provider}", f"llm.base_url={server.address(provider)}", "llm.repairs=1"]
+    result = Future.result
+    slow = type("Slow", (Future,), {"result": a_long_wait})
+    monkeypatch.setattr("spio.search.advice.desk.Future", slow)
+    broken = Say(plans(one="def build(:", two="def build(::"))
+    server.script = [Fail(400, "The prompt is too long"), broken, once_both_have_asked]
+    keys = ["llm=openai", f"llm.base_url={server.address('openai')}", "llm.repairs=1"]
     lab, advisor = advised(None, *keys, NO_PREPROCESSING, clock=lambda: now[0])
     turn(advisor, "feature_engineering")
     long, short = (len(json.dumps(request)) for request in server.requests[:2])
     assert short < long and len(of_kind(lab.journal.events, "repair")) == 2
-    assert lab.budget.spent == 0
+    assert now[0] == 3000 and lab.budget.spent == 0
 
 
 def test_a_person_accepts_edits_and_rejects_before_anything_runs(advised, monkeypatch, tmp_path):
