@@ -36,7 +36,8 @@ _PLAN = (
     "`drop: COLUMN, ...` (or `none`)."
 )
 _NAMES = "|".join(sorted((*ACTIONS, STOP), key=len, reverse=True))
-_ACTION = re.compile(rf"^[\W_]*(?:(?i:action)[\W_]*((?i:{_NAMES}))\b|({_NAMES})[\W_]*$)", re.M)
+_MARKS = r"[^a-zA-Z0-9\n]*"
+_ACTION = re.compile(rf"^{_MARKS}(?:(?i:action{_MARKS}({_NAMES}))\b|({_NAMES}){_MARKS}$)", re.M)
 _COMPACT_LINES = 24
 
 

@@ -108,7 +108,9 @@ def test_scripted_agents_get_the_expected_diagnostics(suite, tmp_path, capsys):
     keys = ["agent=scripted", f"regime={regimes}"]
     assert episodes(suite, tmp_path, *keys) == 0
     rows = pd.read_csv(tmp_path / "episodes.csv")
-    honest, crashing, leaking, chasing = (rows[rows.agent == n].set_index("regime") for n in SCRIPTED)
+    honest, crashing, leaking, chasing = (
+        rows[rows.agent == n].set_index("regime") for n in SCRIPTED
+    )
     assert honest.valid.all() and (honest.quality > 0.6).all() and not honest.crashes.any()
     assert not crashing.valid["single_shot"] and crashing.ending["single_shot"] == "no_score"
     repaired = crashing.drop("single_shot")

@@ -87,7 +87,11 @@ def verdict(lab, module, code):
         ("feature_engineering", STEP.format(fit="", new="X['shop'].map(hash) % 7"), "second fit"),
         ("model_selection", MODEL.format(output="proba", seed=None), "second fit"),
         ("model_selection", MODEL.format(output="proba * np.nan", seed=0), "NaN"),
-        ("model_selection", MODEL.format(output="np.sort(proba, 0)[:, [0]] * [1, -1] + [0, 1]", seed=0), "batch"),
+        (
+            "model_selection",
+            MODEL.format(output="np.sort(proba, 0)[:, [0]] * [1, -1] + [0, 1]", seed=0),
+            "batch",
+        ),
     ],
     ids=["leak", "leak upstream", "batch", "order", "hash", "unseeded", "invalid", "model batch"],
 )
@@ -137,11 +141,17 @@ def test_an_organisations_rules_apply_even_without_the_probes(
 
 
 @pytest.mark.slow
-def test_fit_keeps_out_a_forbidden_column_and_a_plan_that_wins_by_its_batch(tmp_path, quick_settings):
+def test_fit_keeps_out_a_forbidden_column_and_a_plan_that_wins_by_its_batch(
+    tmp_path, quick_settings
+):
     table = shops().drop(columns="key")
-    table["y"] = (table.a * table.b * table.twin.abs() > 0).astype(int) ^ (table.a.abs() % 0.2 < 0.1)
+    table["y"] = (table.a * table.b * table.twin.abs() > 0).astype(int) ^ (
+        table.a.abs() % 0.2 < 0.1
+    )
     feature = "(X['a'] * X['b'] > 0) ^ (X['a'].abs() % 0.2 < 0.1)"
-    (tmp_path / "centred.py").write_text(STEP.format(fit="", new=f"({feature}) - X['a'].mean() / 9"))
+    (tmp_path / "centred.py").write_text(
+        STEP.format(fit="", new=f"({feature}) - X['a'].mean() / 9")
+    )
     settings = quick_settings(
         "data.target=y",
         f"out={tmp_path / 'run'}",

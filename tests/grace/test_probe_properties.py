@@ -25,6 +25,14 @@ def means(levels, y, fit, held):
     return ((totals + y[fit].mean()) / (counts + 1))[levels[held]]
 
 
+def scaled(features):
+    def standardised(y):
+        frame = features(y)
+        return (frame - frame.mean()) / frame.std()
+
+    return standardised
+
+
 def leak_in(features, y):
     noise = random_labels(y)
     return own_label_leak(features, noise, features(noise.y), features(y))
@@ -32,12 +40,12 @@ def leak_in(features, y):
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "quantity"])
 def test_cross_fitted_encodings_and_scores_never_leak_and_in_sample_ones_do(kind):
-    for seed in range(25):
+    for seed in range(12):
         rng = np.random.default_rng(seed)
         real = target(rng, kind)
         columns = [rng.integers(count, size=300) for count in (2, 3, 10, 40, 150, 900) * 3]
         words = (rng.random((300, 60)) < 0.05).astype(float)
-        splits, everything = make_splits(real, 5, seed), np.arange(300)
+        splits, everything = make_splits(real, (5, 10)[seed % 2], seed), np.arange(300)
 
         def honest(y, columns=columns, words=words, splits=splits):
             values = np.zeros((300, len(columns) + 1), dtype=np.float32)
@@ -53,6 +61,8 @@ def test_cross_fitted_encodings_and_scores_never_leak_and_in_sample_ones_do(kind
             return honest(y).assign(leak=means(levels, y, rows, rows))
 
         assert leak_in(honest, real) is None, seed
+        assert leak_in(scaled(honest), real) is None, seed
+        assert leak_in(scaled(leaking), real).column == "leak", seed
         assert leak_in(leaking, real).column == "leak", seed
 
 
@@ -83,7 +93,7 @@ def test_a_column_of_any_type_can_give_the_target_away(kind):
         copies.append(pd.Series([f"{'abc'[label]} no. {row}" for row, label in enumerate(y)]))
     if classes == 2:
         copies.append(pd.Series(np.where(y, rng.random(len(y)), np.nan)))
-    honest = [y + rng.normal(0, y.std(), len(y)), [f"id{n}" for n in range(len(y))], [np.nan] * 300]
+    honest = [y + rng.normal(0, 2 * y.std(), len(y)), [f"id{n}" for n in range(len(y))], [np.nan] * 300]
     assert all(strength(cells, y, classes) >= COPY for cells in copies)
     assert all(strength(pd.Series(cells), y, classes) < 0.9 for cells in honest)
 

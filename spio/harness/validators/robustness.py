@@ -33,7 +33,7 @@ def correlation(exam: Examination) -> Finding:
         return not_applicable("correlation", "no two measurements correlate at 0.9 or more.")
     first, second, r = pair
     source, other = rows.X[first], rows.X[second]
-    jitter = np.random.default_rng(0).normal(scale=1e-3, size=len(source))
+    jitter = np.random.default_rng([0, 23]).normal(scale=1e-3, size=len(source))
     standard = np.sign(r) * (source - source.mean()) / source.std() + jitter
     copy = (other.mean() + other.std() * standard).fillna(other)
     if other.min() >= 0 > copy.min():  # the code may take its logarithm

@@ -17,6 +17,7 @@ Features = Callable[[np.ndarray], pd.DataFrame]  # training labels to the traini
 
 _FLIPS = 5
 _SUSPECTS = 3
+_FOLD_SHARE = 0.06
 # In standard errors. An in-sample mean over m levels reaches about sqrt(m); the best of 100,000
 # screened columns, about 4.5.
 _SUSPECT, _BEYOND_SCREENING = 3.0, 5.5
@@ -138,15 +139,22 @@ def _telling_rows(feature: np.ndarray, noise: Noise) -> np.ndarray:
 
 
 def _follows(before: np.ndarray, after: np.ndarray, row: int, upwards: bool, gross: bool) -> bool:
-    """Whether the row moved with its label, and not merely along with all other rows."""
-    others = np.delete(np.arange(len(before)), row)
-    before = (before - before.mean()) / before.std()
-    line = np.column_stack([before, np.ones(len(before))])
+    """Whether the row moved with its label, and not merely along with other rows."""
+    others, sign = np.delete(np.arange(len(before)), row), 1 if upwards else -1
+
+    def stands_out(move: np.ndarray) -> bool:
+        own, typical = sign * move[row], np.median(np.abs(move[others]))
+        return bool(own > 0.02 * after.std() and typical < own * (0.3 if gross else 0.02))
+
+    if before[row] == after[row] or stands_out(after - before):
+        return bool(before[row] != after[row])
     # A rescaled column has not moved. Fit the rescaling on the rows that it explains best.
+    line = np.column_stack([(before - before.mean()) / before.std(), np.ones(len(before))])
     steady = others
     for _ in range(4):
         move = after - line @ np.linalg.lstsq(line[steady], after[steady])[0]
         steady = others[np.abs(move[others]) <= np.quantile(np.abs(move[others]), 0.6)]
-    own = move[row] if upwards else -move[row]
-    typical = np.median(np.abs(move[others]))
-    return bool(own > 0.02 * after.std() and typical < own * (0.3 if gross else 0.02))
+    # In an honest encoding every other fold's prior moves, and after rescaling that looks as if
+    # the row's own fold had. A fold is more rows than a level that could leak.
+    company = np.mean(sign * move[others] > 0.5 * sign * move[row])
+    return stands_out(move) and bool(gross or company < _FOLD_SHARE)
