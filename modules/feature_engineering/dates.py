@@ -24,7 +24,7 @@ class DateParts(Step):
         return with_columns(X, {name: parts[name] for name in self.varying_})
 
     def parts(self, X: pd.DataFrame) -> dict[str, pd.Series]:
-        parts = {}
+        parts: dict[str, pd.Series] = {}
         for name in self.columns:
             date = X[name].dt
             hour = date.hour + date.minute / 60

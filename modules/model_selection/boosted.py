@@ -63,7 +63,8 @@ class Boosted(Learner):
             for split in self.checks(1000)[:4]
         ]
         curve: list[float] = []
-        for losses in zip(*(self.losses(data, split, rate) for split in splits), strict=False):
+        runs = [self.losses(data, (fit, held), rate) for fit, held in splits]
+        for losses in zip(*runs, strict=False):
             curve.append(sum(losses))
             best = int(np.argmin(curve)) + 1
             if len(curve) > 1.2 * best + 3 or len(curve) >= 32 or time.perf_counter() > until:
@@ -71,8 +72,8 @@ class Boosted(Learner):
         if not curve:
             return 3.0
         # Where the loss is still falling, how fast it falls tells how far it will go on.
-        falling = 1 - min(curve) / max(curve[len(curve) // 2], 1e-300)
-        further = np.clip(1.3 + 60 * falling, 1.3, 10) if best >= 28 else 1.15
+        falling = 1 - min(curve) / max(curve[(len(curve) - 1) // 2], 1e-300)
+        further = np.clip(1.3 + 60 * falling, 1.3, 10) if best > 0.85 * len(curve) else 1.15
         return round(float(4 * best * rate * further / np.sqrt(share)), 2)
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spio.core.plan import Plan
+from spio.core.task import VERY_WIDE
 from spio.modules.agent import Brief
 from spio.modules.template import render
 
@@ -17,6 +18,11 @@ class PreprocessingAgent:
             code = render("preprocessing/power_target.py", POWER=0.0, SHIFT=1.0)
             why = "The metric compares logarithms, so the models learn log(1 + target)."
             return Plan("preprocessing", "log_target", code, why, baseline=True)
+        if len(brief.task.columns) > VERY_WIDE:
+            why = "So many columns would take the whole budget, so only the strongest 150 go on."
+            return Plan(
+                "preprocessing", "sieve", render("preprocessing/sieve.py"), why, baseline=True
+            )
         why = "Drops constant columns, and leaves blanks and categories to the models."
         return Plan("preprocessing", "clean", render("preprocessing/clean.py"), why, baseline=True)
 
@@ -41,8 +47,17 @@ def _ideas(brief: Brief) -> Iterator[tuple[str, str, dict[str, Any], str]]:
     width, target = len(brief.task.columns), brief.profile.target.stats
     if width > _WIDE:
         for count in (40, 120):
+            if count > 40 and not brief.can_gamble():
+                break
             why = f"The table has {width} columns; a quick model picks the {count} that matter."
             yield f"strongest_{count}", "narrow.py", {"COUNT": count}, why
+    if width > VERY_WIDE and brief.pace * brief.folds > 0.25 * width:
+        yield (
+            "all_columns",
+            "clean.py",
+            {},
+            "There is time to try the columns that were sieved out.",
+        )
     if target.get("skew", 0) > _SKEWED and target["min"] >= 0:
         why = f"The target is never negative and has a long tail (skew {target['skew']:.1f})"
         if target["skew"] > 1.2 and target["min"] > 0.03 * target["median"]:

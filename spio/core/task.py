@@ -10,6 +10,8 @@ import pandas as pd
 TaskKind = Literal["binary", "multiclass", "regression"]
 ColumnKind = Literal["numeric", "boolean", "categorical", "date", "text", "identifier"]
 
+VERY_WIDE = 500  # columns, above which even the baseline screens them
+
 
 @dataclass(frozen=True)
 class Task:

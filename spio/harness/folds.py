@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spio.core.task import Table, Task
+from spio.core.task import VERY_WIDE, Table, Task
 from spio.runtime.errors import InputError
 from spio.runtime.splits import Split, make_splits
 
@@ -59,7 +59,7 @@ def make_folds(task: Task, table: Table, seconds: float, seed: int) -> Folds:
     numbered = {k: (fit, rng.permutation(held)) for k, (fit, held) in enumerate(splits)}
     held_rows = np.cumsum([len(held) for _, held in splits])
     race = tuple(range(min(core, count, int(np.searchsorted(held_rows, _RACE_ROWS)) + 1)))
-    sample = max(400, int(0.6 * _WORK_A_SECOND * seconds / work))
+    sample = max(1500, int(0.6 * _WORK_A_SECOND * seconds / work))
     if sample < 0.35 * len(splits[0][0]):
         race = (-1, -2)[: len(splits)]
         for fold in race:
@@ -70,6 +70,8 @@ def make_folds(task: Task, table: Table, seconds: float, seed: int) -> Folds:
 
 def _work_a_row(task: Task) -> float:
     width = sum(60 if kind == "text" else 1 for kind in task.columns.values())
+    if len(task.columns) > VERY_WIDE:
+        width = 100 + width // 30
     return float((width + 15) * (len(task.classes) ** 0.8 if task.kind == "multiclass" else 1))
 
 
@@ -79,9 +81,7 @@ def _counts(rows: int, affordable: float) -> tuple[int, int]:
     Where all cannot be afforded, a few fits on seven eighths of the rows beat more fits on fewer.
     """
     count = max(8, min(20, rows // _MOST_VALIDATION_ROWS))
-    core = max(
-        round(affordable / 2), -(-_ENOUGH_ROWS * count // rows), 2 if affordable > 0.3 else 1
-    )
+    core = max(round(affordable / 2), -(-_ENOUGH_ROWS * count // rows), 2)
     if core <= 4 or affordable >= 6:
         return count, count if core >= count - 1 else core
-    return 5, 5 if affordable >= 2.5 else 3 if affordable >= 0.5 else 1
+    return 5, 5 if affordable >= 2.5 else 3 if affordable >= 1 else 2

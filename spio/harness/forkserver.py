@@ -22,6 +22,8 @@ _PRELOADED = (
     "spio.harness.worker",
     "spio.harness.fitting",
     "spio.harness.validators.probes.path",
+    "spio.harness.validators.probes.trials",
+    "narwhals._pandas_like.namespace",
     "spio.harness.confine",
     "py_landlock",
     "pyseccomp",

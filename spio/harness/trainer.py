@@ -200,7 +200,9 @@ class Trainer:
             recipe = self.recipe(path, fold)
             if fold == first_of(fold):
                 recipe = replace(recipe, params=dict(path.params))
-            hurry = max(0.8 * min(allowed, self._limits.left()) - 0.1, 0.1)
+            hurry = max(
+                0.8 * min(allowed, self._limits.left()) - 0.1, 0.7 if self._limits.vital else 0.1
+            )
             arguments = {"recipe": recipe, "cache": cache, "seconds": hurry}
             job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated, (cache,))
             ending = self._checked(self._workers.run(job), fold)

@@ -1,5 +1,6 @@
 """Runs jobs in processes that can be killed, a few at a time."""
 
+import errno
 import os
 import pickle
 import shutil
@@ -68,7 +69,12 @@ class Workers:
                     pickle.dump(job, stream, protocol=5)
                 start = time.monotonic()
                 status = None if self._closed else spawner.run(folder, max(job.seconds, 0.0))
-                return _ending(folder, job, status, time.monotonic() - start)
+                ending = _ending(folder, job, status, time.monotonic() - start)
+                # A full disk is no fault of the plan, unless generated code may have filled it.
+                blameless = isinstance(ending, Stopped) and not job.confined
+                if blameless and folder.exists() and shutil.disk_usage(folder).free < 2**20:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(spawner.root))
+                return ending
             finally:
                 del self._running[folder]
                 shutil.rmtree(folder, ignore_errors=True)

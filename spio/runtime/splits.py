@@ -58,7 +58,7 @@ def _forward(times: np.ndarray, count: int, groups: np.ndarray | None) -> list[S
     starts = np.unique(ordered[(np.linspace(0.4, 1, count + 1)[:-1] * len(times)).astype(int)])
     if starts[-1] == ordered[0]:  # most rows share the first moment
         starts = np.unique(ordered)[1:2]
-    splits = []
+    splits: list[Split] = []
     for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
         before, block = times < start, (times >= start) & (times < end)
         if groups is not None:
