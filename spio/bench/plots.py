@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 _BLUE, _GREY = "#1f5fbf", "#8a94a3"
 # Names are the user's: a dollar sign starts no formula, and the browser picks a font for them.
-_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "spio", "font.size": 9}
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "spio",
+    "font.size": 9,
+}
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def overall(results: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
     ranks, complete = _ranks(results), tables[tables.succeeded == tables.runs]
     least = complete.groupby("problem").error.transform("min")
     best = complete[complete.error - least <= _TIE * least.abs()]
-    rows = []
+    reference, rows = results.variant.iloc[0], []
     for variant, runs in results.groupby("variant", sort=False):
         own = tables[tables.variant == variant]
         ratio = estimate(np.log(own.ratio.dropna()))
@@ -101,7 +101,7 @@ def overall(results: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
                 "ratio": math.exp(ratio.mean),
                 "low": math.exp(ratio.mean - ratio.margin),
                 "high": math.exp(ratio.mean + ratio.margin),
-                "p": ratio.p if rows else math.nan,
+                "p": math.nan if variant == reference else ratio.p,
                 "runs": len(runs),
                 "succeeded": int((runs.status == "ok").sum()),
                 "seconds": runs.seconds.astype(float).mean(),

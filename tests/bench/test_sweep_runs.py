@@ -24,7 +24,8 @@ from spio.harness import confine
 from spio.output.run_folder import Run
 
 pytestmark = pytest.mark.slow
-QUICK = ["search.rounds=1", "modules.candidates=0", "budget.seconds=5"]
+# One round of the baselines, which ends by itself: no result depends on the machine's speed.
+QUICK = ["search.rounds=1", "modules.candidates=0"]
 
 
 @pytest.fixture(autouse=True)
