@@ -55,11 +55,9 @@ def marked_run(tmp_path_factory, quick_settings):
     table.to_csv(folder / "train.csv", index=False)
     table.iloc[:50, :-1].to_csv(folder / "test.csv", index=False)
     good, bad = (LLM_PLAN.format(markup=MARKUP, column=name) for name in (CODE, MARKUP))
-    replies = {
-        "feature_engineering-1": f"## digit_sum\nWhy: It adds {MARKUP} ![a](x)\n```python\n{bad}```",
-        "feature_engineering-1-plan1-fix1": f"Cause: No column {MARKUP}\nModule: feature_engineering\n"
-        f"```python\n{good}```",
-    }
+    plan = f"## digit_sum\nWhy: It adds {MARKUP} ![a](x)\n```python\n{bad}```"
+    repair = f"Cause: No column {MARKUP}\nModule: feature_engineering\n```python\n{good}```"
+    replies = {"feature_engineering-1": plan, "feature_engineering-1-plan1-fix1": repair}
     tokens = {"input_tokens": 1200, "output_tokens": 34}
     events = [
         {"event": "llm", "key": key, "reply": text, **tokens} for key, text in replies.items()
@@ -70,6 +68,6 @@ def marked_run(tmp_path_factory, quick_settings):
         *("llm=replay", f"llm.run={folder / 'script.jsonl'}", f"out={folder / 'run'}"),
         *(f"modules.{m}.enabled=false" for m in ("preprocessing", "model_selection", "tuning")),
         *("modules.candidates=1", "optimizer=s", f"data.description={MARKUP}"),
-        f"llm.unconfined={not confine.available()}",
+        *(f"llm.unconfined={not confine.available()}", "budget.seconds=200"),
     ]
     return fit(quick_settings(*keys))

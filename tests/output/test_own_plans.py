@@ -20,7 +20,7 @@ def test_the_guides_plans_and_metric_are_used(tmp_path, run_spio):
         (tmp_path / name).write_text(code)
     command = shlex.split(re.search(r"```sh\nspio (.*)\n", GUIDE)[1])
     keys = re.findall(r"`(modules\.[a-z_]+\.plans=\[\w+\.py\])`", GUIDE)
-    only_ours = ["modules.candidates=0", "search.rounds=1", "budget.seconds=60"]
+    only_ours = ["modules.candidates=0", "search.rounds=1", "budget.seconds=200"]
 
     done = run_spio(*command, *(key for key in keys if "tuning" in key), *only_ours, "out=a")
     assert done.returncode == 0, done.stderr

@@ -25,7 +25,7 @@ from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.model import Model
 
-_WRITING_SECONDS = 0.08  # for filling the template and writing the file
+_WRITING_SECONDS = 0.12  # for filling the template and writing the file
 _TASKS = {"binary": "binary classification", "multiclass": "classification"}
 
 

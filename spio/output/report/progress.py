@@ -48,6 +48,7 @@ def progress_chart(summary: Mapping[str, Any], events: list[Event]) -> Chart | N
     }
     caption = (
         "A line that is still improving at the right edge suggests that a larger budget.seconds "
-        "would pay. It can step back when more folds correct an early estimate."
+        "would pay. The best of many paths is partly lucky, so the final model can lie on the "
+        "worse side of it."
     )
     return Chart("progress", "Score over time", caption, [single, final], layout)

@@ -21,6 +21,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is filled once, and optimising it takes longer than that
     )
     environment.filters |= {
         "figure": wording.figure,

@@ -34,7 +34,7 @@ class Tree:
 
 def plan_tree(plans: Mapping[str, Tried], members: Iterable[Mapping[str, Any]]) -> Tree:
     shown = distinct(plans)
-    parents = {plan.id: plans[plan.parent].id for plan in shown if plan.parent in plans}
+    parents = {p.id: plans[p.parent].id for p in shown if p.parent and p.parent in plans}
     weights = {(parent, child): 0.0 for child, parent in parents.items()}
     for member in members:
         for step in pairwise(plans[member["plans"][module]].id for module in MODULES):
