@@ -28,7 +28,8 @@ class Written:
 def written_plans(text: str, module: Module) -> list[Written]:
     """Each piece of code that is a plan. Failing that, whatever code there is, for repair."""
     blocks = _in_json(text) or code_blocks(text)
-    plans, parts = [], []
+    plans: list[Written] = []
+    parts: list[Block] = []
     for block in blocks:
         if _is_plan(block.code, module) or not block.closed:
             plans.append(_written([*parts, block]))

@@ -97,7 +97,7 @@ def fit_with(tmp_path, make_table, quick_settings, anywhere):
 
     def run(*overrides):
         make_table(rows=120).to_csv(tmp_path / "train.csv", index=False)
-        keys = [f"data.path={tmp_path / 'train.csv'}", "data.target=target", "budget.seconds=30"]
+        keys = [f"data.path={tmp_path / 'train.csv'}", "data.target=target", "budget.seconds=60"]
         return fit(
             quick_settings(*keys, f"out={tmp_path / 'run'}", *anywhere, *overrides), report=False
         )

@@ -73,7 +73,7 @@ def test_honest_work_goes_on_and_sees_no_key(monkeypatch):
 @pytest.mark.slow
 def test_hostile_plans_are_each_stopped_and_the_run_ends_well(fit_with, tmp_path, listener):
     hostile = {
-        "hog": "self.kept = [bytearray(2**30) for _ in range(8)]",
+        "hog": "self.kept = np.empty(2**29)  # 4 GB",
         "crash": "import ctypes; ctypes.string_at(0)",
         "read": f"open({str(tmp_path / 'train.csv')!r}).read()",
         "spy": f"open({str(tmp_path / 'run' / 'journal.jsonl')!r}).read()",

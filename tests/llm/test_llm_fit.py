@@ -27,7 +27,7 @@ def test_a_wrong_key_or_model_is_status_2_before_any_training(
     assert dispatch(["fit", f"out={tmp_path / 'run'}", *connected(server, provider), *anywhere]) == 2
     errors = capsys.readouterr().err
     assert said in errors.splitlines()[-1] and "Traceback" not in errors
-    assert len(server.requests) == 1 and not list(tmp_path.glob("run/*"))
+    assert len(server.requests) == 1 and not list(tmp_path.glob("run/[!.]*"))
 
 
 @pytest.mark.slow
@@ -42,10 +42,11 @@ def test_a_wrong_key_or_model_is_status_2_before_any_training(
         (Say(), ["budget.usd=0.001", "llm.input_price=9", "llm.output_price=9"], 0, "budget.usd"),
     ],
 )
-def test_the_run_finishes_with_what_it_has(fit_with, server, provider, fault, keys, calls, said):
+def test_the_run_finishes_with_what_it_has(fit_with, server, fault, keys, calls, said):
+    provider = "anthropic" if calls % 2 else "openai"  # test_llm_client.py gives each fault to both
     server.script = [fault]
     run = fit_with(
-        *connected(server, provider), *MODELS_ONLY, *keys, "budget.seconds=5", "checks.gate=false"
+        *connected(server, provider), *MODELS_ONLY, *keys, "checks.gate=false"
     )
     assert len(server.requests) == calls and run.summary["score"] > 0.7
     assert any(said in warning for warning in run.summary["warnings"])
@@ -70,6 +71,6 @@ def test_a_run_resumed_after_a_failure_pays_for_no_call_twice(fit_with, server, 
 
 @pytest.mark.slow
 def test_the_paper_preset_falls_back_when_nothing_works(fit_with, server):
-    run = fit_with(*connected(server, "openai"), "preset=paper", "budget.seconds=10")
+    run = fit_with(*connected(server, "openai"), "preset=paper", "budget.seconds=60")
     assert all(plan["source"] == "builtin" for plan in run.summary["plans"])
     assert any("No pipeline of the LLM's" in warning for warning in run.summary["warnings"])

@@ -26,7 +26,7 @@ def test_prompts_hold_only_what_is_shared(advised, parcels, level):
         f"{DIGITS}\nfor value in self.values_:\n    X[f'is_{{value}}'] = X['city'] == value",
         "self.values_ = sorted(set(X['city']))",
     )
-    leaky = step("print(X.to_string())\nX['code'].astype(float)")
+    leaky = step("print(X.to_string())\nfloat(X['code'][0])")
     lab, advisor = advised(
         {
             "feature_engineering-1": plans(leaky=leaky),

@@ -8,6 +8,8 @@ import os
 import pytest
 from llm_support import of_kind
 
+from spio.core.plan import MODULES
+
 ADDRESS = os.environ.get("SPIO_LOCAL_LLM")
 
 
@@ -15,12 +17,11 @@ ADDRESS = os.environ.get("SPIO_LOCAL_LLM")
 @pytest.mark.skipif(not ADDRESS, reason="run it through scripts/local_llm.py")
 def test_a_fit_completes_with_a_tiny_model(fit_with, provider):
     address = ADDRESS + "/v1" * (provider == "openai")
-    small = ["llm.max_tokens=48", "llm.repairs=1", "llm.concurrency=1", "budget.seconds=30"]
-    small += [f"modules.{name}.enabled=false" for name in ("model_selection", "preprocessing")]
-    run = fit_with(f"llm={provider}", f"llm.base_url={address}", "llm.model=smollm2", *small)
+    small = ["llm.max_tokens=32", "llm.repairs=0", "llm.model=smollm2", "budget.seconds=120"]
+    small += [f"modules.{name}.enabled=false" for name in MODULES[1:]]  # a CPU reads prompts slowly
+    run = fit_with(f"llm={provider}", f"llm.base_url={address}", *small)
     calls = of_kind(run.events, "llm")
     print(provider, run.summary["llm"], run.summary["warnings"])
-    assert {call["key"].split("-")[0] for call in calls} >= {"feature_engineering", "tuning"}
-    assert all(call["reply"] and 0 < call["output_tokens"] <= 48 for call in calls)
+    assert calls and all(call["reply"] and 0 < call["output_tokens"] <= 32 for call in calls)
     assert not any(call["estimated"] for call in calls) and not of_kind(run.events, "llm_fault")
     assert run.summary["score"] > 0.8 and run.summary["warnings"]

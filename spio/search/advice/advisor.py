@@ -125,7 +125,7 @@ class Advisor:
             under = next((p for p in lab.finished() if p["model_selection"].source == "llm"), best)
         above = (under if module == "tuning" else lab.base).plans[: MODULES.index(module)]
         instruction, self._planner.instruction = self._planner.instruction, ""
-        values = {
+        values: dict[str, Any] = {
             "module": module,
             "steps": prompter.steps(above, lab.evidence),
             "standing": prompter.standing(best, lab.evidence),
@@ -186,7 +186,7 @@ def _confinement(lab: Lab, folder: File) -> str:
             )
         lab.journal.warn(f"The LLM's code ran unconfined: {confine.obstacle()}.")
         return confine.UNCONFINED
-    for file in filter(None, (lab.settings.data.path, folder)):
-        if confine.readable(File(file).expanduser()):
+    for file in (lab.settings.data.path, str(folder)):
+        if file and confine.readable(File(file).expanduser()):
             lab.journal.warn(f"{file} lies among the libraries, where the LLM's code can read it.")
     return description

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from spio.core.evidence import Scored
 from spio.core.plan import MODULES, Module, Path, Plan
@@ -65,7 +66,7 @@ class Paper:
 
     def _baseline(self, module: Module, above: Sequence[Plan]) -> Draft | None:
         desk, key = self._desk, f"baseline-{module}"
-        values = {
+        values: dict[str, Any] = {
             "module": module,
             "steps": desk.prompter.steps(above, self._lab.evidence),
             "baseline": True,
@@ -88,9 +89,10 @@ class Paper:
         for at, plan in enumerate(baselines):
             if plan.module not in self._modules:
                 continue
-            values = {"module": plan.module, "pool": pool, "count": count}
+            values: dict[str, Any] = {"module": plan.module, "pool": pool, "count": count}
             steps = desk.prompter.steps(baselines[: at + 1], self._lab.evidence)
-            reply = count and desk.ask("strategies", f"plans-{plan.module}", steps=steps, **values)
+            key = f"plans-{plan.module}"
+            reply = desk.ask("strategies", key, steps=steps, **values) if count else None
             found = answers.strategies(reply.text)[:count] if reply else []
             plans = [Written("baseline", desk.sharing.rationale(plan), plan.code)]
             for written in found:
