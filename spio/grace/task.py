@@ -51,7 +51,7 @@ def load_task(card: Card, seed: int, checks: CheckSettings) -> Task:
         digest = hashlib.sha256(rows.positions[part].astype("<i8").tobytes()).hexdigest()
         record[name] = {"rows": len(part), "sha256": digest}
     withheld = [name for role, name in rows.governors.items() if role != "time"]
-    withheld += [column, *forbidden(checks, rows.X)]
+    withheld += [*([str(column)] if column else []), *forbidden(checks, rows.X)]
     times = rows.times if strategy == "ordered" else None
     rows = replace(rows, X=rows.X.drop(columns=withheld, errors="ignore"), groups=None, times=times)
     # Shuffled, so that a held-out row's place says nothing about its label.

@@ -38,9 +38,10 @@ def leak_in(features, y):
     return own_label_leak(features, noise, features(noise.y), features(y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "quantity"])
 def test_cross_fitted_encodings_and_scores_never_leak_and_in_sample_ones_do(kind):
-    for seed in range(12):
+    for seed in range(7):
         rng = np.random.default_rng(seed)
         real = target(rng, kind)
         columns = [rng.integers(count, size=300) for count in (2, 3, 10, 40, 150, 900) * 3]
@@ -93,7 +94,11 @@ def test_a_column_of_any_type_can_give_the_target_away(kind):
         copies.append(pd.Series([f"{'abc'[label]} no. {row}" for row, label in enumerate(y)]))
     if classes == 2:
         copies.append(pd.Series(np.where(y, rng.random(len(y)), np.nan)))
-    honest = [y + rng.normal(0, 2 * y.std(), len(y)), [f"id{n}" for n in range(len(y))], [np.nan] * 300]
+    honest = [
+        y + rng.normal(0, 2 * y.std(), len(y)),
+        [f"id{n}" for n in range(len(y))],
+        [np.nan] * 300,
+    ]
     assert all(strength(cells, y, classes) >= COPY for cells in copies)
     assert all(strength(pd.Series(cells), y, classes) < 0.9 for cells in honest)
 

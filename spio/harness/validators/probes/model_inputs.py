@@ -20,7 +20,8 @@ def model_inputs(asked: Iterable[Fitted], y: np.ndarray) -> tuple[pd.DataFrame, 
     distinct: dict[str, Fitted] = {}
     for fitted in asked:
         distinct.setdefault(fitted.name, fitted)
-    frames, apart = [pd.DataFrame(index=range(len(y)))], {}
+    frames = [pd.DataFrame(index=range(len(y)))]
+    apart: dict[str, float] = {}
     for fitted in list(distinct.values())[-_MOST_MODELS:]:
         try:
             frame, labels = _numbers(fitted.X), _numbers(fitted.y).iloc[:, -1].to_numpy()

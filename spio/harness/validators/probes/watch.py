@@ -57,7 +57,8 @@ class Watch:
     @contextmanager
     def asking(self) -> Iterator[dict[int, Fitted]]:
         """Collects the estimators that are asked for predictions meanwhile."""
-        self._asked = asked = {}
+        asked: dict[int, Fitted] = {}
+        self._asked = asked
         try:
             yield asked
         finally:
