@@ -38,34 +38,43 @@ class Profile:
 def profile(task: Task, table: Table) -> Profile:
     size = min(_SAMPLE_ROWS, max(500, _SAMPLE_CELLS // max(1, len(task.columns))))
     sample = table.X.sample(size, random_state=0) if len(table) > size else table.X
-    columns = tuple(_column(name, kind, sample[name]) for name, kind in task.columns.items())
+    numeric = [name for name, kind in task.columns.items() if kind in ("numeric", "boolean")]
+    numbers = dict(zip(numeric, sample[numeric].to_numpy(float).T, strict=True))
+    columns = tuple(
+        _quantity(name, kind, numbers[name])
+        if name in numbers
+        else _other(name, kind, sample[name])
+        for name, kind in task.columns.items()
+    )
     if task.kind == "regression":
-        target = _column(task.target, "numeric", pd.Series(table.y))
+        target = _quantity(task.target, "numeric", table.y)
         return Profile(len(table), columns, target, (), sample)
     shares = np.bincount(table.y, minlength=len(task.classes)) / len(table)
     target = Column(task.target, "categorical", 0.0, len(task.classes), {})
     return Profile(len(table), columns, target, tuple(shares.tolist()), sample)
 
 
-def _column(name: str, kind: ColumnKind, cells: pd.Series) -> Column:
-    if kind not in ("numeric", "boolean"):
-        return Column(name, kind, float(cells.isna().mean()), int(cells.nunique()), {})
-    values = cells.to_numpy(float)
-    values = np.sort(values[np.isfinite(values)])
-    if not len(values):
+def _other(name: str, kind: ColumnKind, cells: pd.Series) -> Column:
+    return Column(name, kind, float(cells.isna().mean()), int(cells.nunique()), {})
+
+
+def _quantity(name: str, kind: ColumnKind, cells: np.ndarray) -> Column:
+    values = np.sort(cells[np.isfinite(cells)])
+    if not (count := len(values)):
         return Column(name, kind, 1.0, 0, {})
     with np.errstate(all="ignore"):
-        mean, std = values.mean(), values.std()
-        scaled = (values - mean) / (std or 1.0)
+        centred = values - (mean := values.sum() / count)
+        std = np.sqrt((centred * centred).sum() / count)
+        scaled = centred / (std or 1.0)
     stats = {
         "min": values[0],
         "median": values[len(values) // 2],
         "max": values[-1],
         "mean": mean,
         "std": std,
-        "skew": np.mean(scaled * scaled * scaled),
-        "zeros": np.mean(values == 0),
-        "whole": np.mean(values == np.round(values)),
+        "skew": (scaled * scaled * scaled).sum() / count,
+        "zeros": 1 - np.count_nonzero(values) / count,
+        "whole": np.count_nonzero(values == np.rint(values)) / count,
     }
     distinct = 1 + int(np.count_nonzero(np.diff(values)))
     missing = 1 - len(values) / len(cells)

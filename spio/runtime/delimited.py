@@ -273,7 +273,8 @@ def _parse(
                 sep=separator,
                 usecols=columns,
                 index_col=False,
-                dtype={str(place): object for place in columns if place not in numbers},
+                dtype={str(place): object for place in columns if place not in numbers} or None,
+                low_memory=width < 200,  # joining chunks costs time for each column
                 keep_default_na=False,
                 na_values={str(place): list(PLAIN_BLANKS) for place in numbers},
                 skipinitialspace=True,
