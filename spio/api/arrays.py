@@ -20,7 +20,9 @@ def as_frame(X: Any, least: int = 1) -> pd.DataFrame:
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         return X.reset_index(drop=True)
-    array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=least, input_name="X")
+    array = check_array(
+        X, dtype=None, ensure_all_finite=False, ensure_min_samples=least, input_name="X"
+    )
     return pd.DataFrame(array).infer_objects()
 
 

@@ -6,7 +6,9 @@ scored. `finished` in summary.json comes before the report, which a run can do w
 """
 
 import math
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,7 +41,22 @@ def reserve_seconds(inputs: Inputs, seconds: float, report: bool) -> float:
     """The time that finishing takes, but for predicting the holdout and the test rows."""
     rows = len(inputs.data.table) + inputs.rows_to_predict
     writing = _SECONDS_A_CELL * rows * (3 + len(inputs.data.task.classes))
-    return _SAVING_SECONDS + writing + (_report_seconds(seconds) if report else 0.0)
+    if not report:
+        return _SAVING_SECONDS + writing
+    # On a slow or busy machine, saving and the report are as much slower as loading is.
+    saving = max(_SAVING_SECONDS, min(3 * _load_report(), 0.15 * seconds, 3.0))
+    return saving + writing + _report_seconds(seconds)
+
+
+def _load_report() -> float:
+    """The seconds it took. Before the search they are free: the workers are still starting."""
+    start = time.monotonic()
+    with suppress(ImportError):  # writing the report will say so
+        from spio.output.report.rendering import template
+
+        for name in ("report", "parts", "plans"):
+            template(name)
+    return time.monotonic() - start
 
 
 def _report_seconds(seconds: float) -> float:

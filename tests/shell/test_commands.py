@@ -163,7 +163,7 @@ def test_resuming_a_finished_run_changes_nothing_and_says_so(call, fitted_run):
 
 @pytest.mark.slow
 def test_one_seed_gives_one_model_with_any_number_of_jobs(fitted_run):
-    keys = ["modules.candidates=2", "budget.seconds=600"]
+    keys = ["modules.candidates=2", "budget.seconds=200"]
     one, two = (fitted_run("regression", *keys, f"jobs={jobs}").folder for jobs in (1, 2))
     assert (one / "submission.csv").read_bytes() == (two / "submission.csv").read_bytes()
 

@@ -48,7 +48,7 @@ def locate(cls: type, key: str) -> tuple[list[str], Any]:
         hint = options(hint)[0]
         if get_origin(hint) in (dict, Mapping):
             return [*steps, ".".join(rest)], get_args(hint)[1]
-        if not dataclasses.is_dataclass(hint) or rest[0] not in _hints(hint):
+        if rest[0] not in _hints(hint):
             raise _unknown(cls, key)
         steps.append(rest.pop(0))
         hint = _hints(hint)[steps[-1]]
@@ -104,6 +104,9 @@ def build(cls: type[T], tree: Mapping[str, Any]) -> T:
 
 @cache
 def _hints(cls: Any) -> dict[str, Any]:
+    """The types of a dataclass's keys. Any other type has no keys."""
+    if not dataclasses.is_dataclass(cls):
+        return {}
     hints = get_type_hints(cls)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
 
@@ -165,6 +168,6 @@ def _is_number(value: Any) -> bool:
 def _words(hint: Any) -> str:
     if get_origin(hint) is Literal:
         return "one of " + ", ".join(map(str, get_args(hint)))
-    if dataclasses.is_dataclass(hint):
+    if _hints(hint):
         return f"set through its own keys ({', '.join(_hints(hint))})"
     return _WORDS.get(get_origin(hint) or hint, str(hint))
