@@ -39,7 +39,7 @@ class Additive(Learner):
             penalty, bend = self.choose(data, start + 0.6 * self.task.seconds)
             self.learning_seconds_ = time.perf_counter() - start
         self.learnt_ = {"penalty": penalty, "bend": bend}
-        self.slopes_ = self.solve(*data, penalty, bend)
+        self.slopes_ = self.solve(data, penalty, bend)
         if self.scale_:
             self.scale_.unbias(y, data[0] @ self.slopes_[:-1, 0] + self.slopes_[-1, 0])
         return self
@@ -54,7 +54,7 @@ class Additive(Learner):
         def loss(i: int, j: int) -> float:
             if not (0 <= i < len(penalties) and 0 <= j < len(bends)) or time.perf_counter() > until:
                 return np.inf
-            fits = [(self.solve(*fit, penalties[i], bends[j]), held) for fit, held in parts]
+            fits = [(self.solve(fit, penalties[i], bends[j]), held) for fit, held in parts]
             # A bend must earn its place.
             return sum(self.loss(slopes, *held) for slopes, held in fits) * (1.003 if j else 1)
 
@@ -64,7 +64,8 @@ class Additive(Learner):
                 i, j = i + di, j + dj
         return penalties[i], bends[j]
 
-    def solve(self, inputs: Any, y: Any, weights: Any, penalty: float, bend: float) -> np.ndarray:
+    def solve(self, data: Any, penalty: float, bend: float) -> np.ndarray:
+        inputs, y, weights = data
         factors = np.where(self.inputs_.is_ramp, bend, 1).astype(np.float32)
         used, count = np.r_[factors > 0, True], max(1, self.task.n_classes)
         inputs, slopes = (inputs * factors)[:, used[:-1]], np.zeros((len(used), count))

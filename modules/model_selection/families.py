@@ -47,6 +47,7 @@ def baseline_seconds(brief: Brief, distance: float) -> float:
 
 def others(brief: Brief) -> Iterator[Family]:
     rows, width, pace = brief.rows, len(brief.features), brief.pace
+    constants: dict[str, Any]
     classes, small = max(1, len(brief.task.classes)), brief.rows < 2500
     if width <= _MOST_SMOOTH_COLUMNS and rows * width <= _MOST_SMOOTH_CELLS:
         work = round(min(0.11 * pace, rows / 800 + 0.1), 2)

@@ -200,7 +200,7 @@ def _custom(name: str, kind: str) -> Metric:
 
 def _prefers_high(formula: Formula, kind: str, needs_labels: bool) -> bool:
     """Whether right answers score above wrong ones. Guessing would maximise a user's error."""
-    y = np.arange(12) % (2 if kind == "binary" else 3)
+    y: np.ndarray = np.arange(12) % (2 if kind == "binary" else 3)
     right, wrong = y, np.roll(y, 1)
     if kind == "regression":
         y, right, wrong = y + 1.0, right + 1.0, wrong + 1.0

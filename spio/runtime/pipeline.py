@@ -118,6 +118,7 @@ def apply_model(
 ) -> np.ndarray:
     """Values in regression; otherwise a column of probabilities for each of the task's classes."""
     estimator, classes = model["estimator"], model["classes"]
+    values: np.ndarray
     with blame("model_selection"):
         if classes is None:
             values = np.asarray(estimator.predict(X), dtype=float).reshape(len(X), 1)
