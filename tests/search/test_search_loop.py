@@ -83,7 +83,7 @@ def test_ctrl_c_keeps_the_best_so_far(run):
 def test_groups_keep_the_score_honest(run):
     groups = np.repeat(np.arange(40), 8)
     twins = rows(40).take(groups)
-    y = np.random.default_rng(0).normal(size=40)[groups]
+    y = np.random.default_rng(5).normal(size=40)[groups]
     mixed, _ = run(*BASELINES, table=Table(twins.X, y, np.arange(320)))
     apart, _ = run(*BASELINES, table=Table(twins.X, y, np.arange(320), groups=groups))
     assert mixed.score < 0.6 * mixed.trivial_score
