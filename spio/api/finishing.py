@@ -35,11 +35,13 @@ from spio.search.result import Result
 
 _SAVING_SECONDS = 0.6
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
+_VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
 
 
 def reserve_seconds(inputs: Inputs, seconds: float, report: bool) -> float:
     """The time that finishing takes, but for predicting the holdout and the test rows."""
-    rows = len(inputs.data.table) + inputs.rows_to_predict
+    validated = min(len(inputs.data.table), _VALIDATED_A_SECOND * seconds)
+    rows = validated + inputs.rows_to_predict
     writing = _SECONDS_A_CELL * rows * (3 + len(inputs.data.task.classes))
     if not report:
         return _SAVING_SECONDS + writing
@@ -54,7 +56,7 @@ def _load_report() -> float:
     with suppress(ImportError):  # writing the report will say so
         from spio.output.report.rendering import template
 
-        for name in ("report", "parts", "plans"):
+        for name in ("report", "parts", "plans", "checks", "llm"):
             template(name)
     return time.monotonic() - start
 
