@@ -30,6 +30,7 @@ from spio.runtime.pipeline import Labels, Recipe
 
 Need = tuple[Path, int]
 _FITTING = "spio.harness.fitting"
+_LONGEST = 86_400.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -183,10 +184,10 @@ class Trainer:
             "describe": fold == first_of(fold),
         }
         confined = any(plan.source == "llm" for plan in path.plans[:2])
-        job = Job(f"{_FITTING}:prepare_features", arguments, self._allowed(), confined, (rows,))
+        job = Job(f"{_FITTING}:prepare_features", arguments, self._allowed(path), confined, (rows,))
         ending = self._workers.run(job)
         if isinstance(ending, Stopped):
-            return self._fail(key, path, fold, ending, _least_proven(path.plans[:2]))
+            return self._fail(key, path, fold, job, ending, _least_proven(path.plans[:2]))
         value = {**ending.value, "seconds": ending.seconds}
         self._store.put(f"prefix-{key}-{fold}", value)
         self.features[key, fold] = _features(value)
@@ -196,18 +197,20 @@ class Trainer:
     def _train(self, path: Path, fold: int) -> None:
         self._active.add((path.key, fold))
         try:
-            cache, allowed = self._scratch / f"{path.prefix_key}-{fold}", self._allowed()
+            cache, allowed = self._scratch / f"{path.prefix_key}-{fold}", self._allowed(path)
             recipe = self.recipe(path, fold)
             if fold == first_of(fold):
                 recipe = replace(recipe, params=dict(path.params))
-            hurry = max(
-                0.8 * min(allowed, self._limits.left()) - 0.1, 0.7 if self._limits.vital else 0.1
+            share, least = (
+                0.8 if fold == first_of(fold) else 0.92,
+                0.7 if self._limits.vital else 0.1,
             )
+            hurry = max(share * min(allowed, self._limits.left()) - 0.1, least)
             arguments = {"recipe": recipe, "cache": cache, "seconds": hurry}
             job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated, (cache,))
             ending = self._checked(self._workers.run(job), fold)
             if isinstance(ending, Stopped):
-                self._fail(path.key, path, fold, ending, "model_selection")
+                self._fail(path.key, path, fold, job, ending, "model_selection")
             else:
                 self._record(path, fold, {**ending.value, "seconds": ending.seconds})
         finally:
@@ -246,7 +249,11 @@ class Trainer:
         )
         self.trained[path.key, fold] = trained
 
-    def _fail(self, key: str, path: Path, fold: int, ending: Stopped, likely: Module) -> None:
+    def _fail(
+        self, key: str, path: Path, fold: int, job: Job, ending: Stopped, likely: Module
+    ) -> None:
+        if ending.cause == "timeout" and job.seconds < self._most_seconds(path):
+            return  # it was given only what was left of the run's time
         if ending.cause in ("timeout", "crash") and self._limits.left() <= 0.1:
             if not self._limits.vital:
                 return  # the run's time ended, which is no fault of the plan
@@ -264,9 +271,14 @@ class Trainer:
             reason=ending.reason,
         )
 
-    def _allowed(self) -> float:
+    def _allowed(self, path: Path) -> float:
         limits = self._limits
-        return 3600.0 if limits.vital else min(limits.left(), limits.job_seconds)
+        return _LONGEST if limits.vital else min(limits.left(), self._most_seconds(path))
+
+    def _most_seconds(self, path: Path) -> float:
+        """Built-in plans size themselves to the budget; others may run for ever."""
+        builtin = all(plan.source == "builtin" for plan in path.plans)
+        return _LONGEST if builtin else self._limits.job_seconds
 
     def _fold_file(self, fold: int) -> File:
         """A fold's rows, written once for all the jobs that read them."""

@@ -69,6 +69,8 @@ class Conclusion:
         while True:
             paths, folds = ranked(lab)
             if not paths:
+                if failed := lab.trainer.failure(lab.base):
+                    raise NoModel.after(failed)
                 raise NoModel("Every pipeline was rejected by the checks; see journal.jsonl.")
             if self._advisor and not order:
                 order = [path.key for path in self._advisor.rank(within_noise(lab, paths, folds))]

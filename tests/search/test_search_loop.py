@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,6 +70,26 @@ def test_a_failed_plan_is_a_result_and_an_irreproducible_one_is_never_chosen(run
 def test_there_is_a_model_even_when_the_time_is_gone(run):
     ticks = iter(range(0, 10**9, 100))
     result, _ = run(clock=lambda: next(ticks))
+    assert result.score < result.trivial_score
+
+
+def test_a_fold_that_the_deadline_stops_does_not_cost_the_folds_before_it(run):
+    now = [0.0]
+
+    def nearly_late(event):
+        if event["event"] == "stage" and event["module"] == "preprocessing":
+            now[0] = 7.9  # later jobs get some tenths of a second
+        if event["event"] == "stage" and event["module"] == "selection":
+            now[0] = 0.0
+
+    started = time.monotonic()
+    result, journal = run(
+        *BASELINES,
+        table=rows(3000),
+        clock=lambda: now[0] and now[0] + (time.monotonic() - started) / 50,
+        listener=nearly_late,
+    )
+    assert not any(event["event"] == "failure" for event in journal.events)
     assert result.score < result.trivial_score
 
 
