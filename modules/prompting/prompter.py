@@ -146,12 +146,17 @@ def _outline(code: str) -> str:
     tree.body = [node for node in tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
     for node in tree.body:
         if isinstance(node, ast.ClassDef):
-            node.body = [part for part in node.body if getattr(part, "name", "__init__") == "__init__"]
+            node.body = [
+                part for part in node.body if getattr(part, "name", "__init__") == "__init__"
+            ]
             node.body = node.body or [ast.Expr(ast.Constant(...))]
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and not node.name.startswith("build"):
             node.body = [*node.body[: bool(ast.get_docstring(node))], ast.Expr(ast.Constant(...))]
-    return "# An outline: imports and most methods and function bodies are left out.\n" + ast.unparse(tree)
+    return (
+        "# An outline: imports and most methods and function bodies are left out.\n"
+        + ast.unparse(tree)
+    )
 
 
 def _template(name: str) -> str:

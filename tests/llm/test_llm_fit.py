@@ -24,7 +24,8 @@ def test_a_wrong_key_or_model_is_status_2_before_any_training(
     server.script = [fault or Fail(401)]
     if fault is None:
         monkeypatch.delenv(f"{provider.upper()}_API_KEY")
-    assert dispatch(["fit", f"out={tmp_path / 'run'}", *connected(server, provider), *anywhere]) == 2
+    keys = [f"out={tmp_path / 'run'}", "budget.seconds=9999"]  # it counts this process's age
+    assert dispatch(["fit", *keys, "search.rounds=1", *connected(server, provider), *anywhere]) == 2
     errors = capsys.readouterr().err
     assert said in errors.splitlines()[-1] and "Traceback" not in errors
     assert len(server.requests) == 1 and not list(tmp_path.glob("run/[!.]*"))
@@ -45,9 +46,7 @@ def test_a_wrong_key_or_model_is_status_2_before_any_training(
 def test_the_run_finishes_with_what_it_has(fit_with, server, fault, keys, calls, said):
     provider = "anthropic" if calls % 2 else "openai"  # test_llm_client.py gives each fault to both
     server.script = [fault]
-    run = fit_with(
-        *connected(server, provider), *MODELS_ONLY, *keys, "checks.gate=false"
-    )
+    run = fit_with(*connected(server, provider), *MODELS_ONLY, *keys, "checks.gate=false")
     assert len(server.requests) == calls and run.summary["score"] > 0.7
     assert any(said in warning for warning in run.summary["warnings"])
 

@@ -46,6 +46,8 @@ class Advisor:
         self._visits: Counter[Module] = Counter()  # in which the LLM was asked
         self._best: dict[Module, Plan] = {}  # the LLM's own
         self._mended: set[str] = set()  # code that the gate has sent to repair
+        if lab.left <= 0:
+            self._desk.stop("budget.seconds had run out before its first call")
         if lab.settings.preset != "paper" and "preprocessing" in self._modules:
             self.begin("preprocessing")  # it needs no evidence, and a wrong key shows at once
 
