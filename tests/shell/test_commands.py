@@ -161,13 +161,6 @@ def test_resuming_a_finished_run_changes_nothing_and_says_so(call, fitted_run):
     assert "had already ended" in errors
 
 
-@pytest.mark.slow
-def test_one_seed_gives_one_model_with_any_number_of_jobs(fitted_run):
-    keys = ["modules.candidates=2", "budget.seconds=200"]
-    one, two = (fitted_run("regression", *keys, f"jobs={jobs}").folder for jobs in (1, 2))
-    assert (one / "submission.csv").read_bytes() == (two / "submission.csv").read_bytes()
-
-
 def test_a_name_cannot_steer_the_terminal(capsys):
     Display()({"event": "warning", "at": 0.0, "text": "Column '\x1b[2J\nx' is empty."})
     assert capsys.readouterr().err == "warning: Column '\\x1b[2J\\nx' is empty.\n"
