@@ -48,7 +48,7 @@ def progress_chart(summary: Mapping[str, Any], events: list[Event]) -> Chart | N
     }
     caption = (
         "A line that is still improving at the right edge suggests that a larger budget.seconds "
-        "would pay. The best of many paths is partly lucky, so the final model can lie on the "
-        "worse side of it."
+        "would pay. Its early points rest on few folds, and the best of many paths is partly "
+        "lucky, so the final model can lie on either side of it."
     )
     return Chart("progress", "Score over time", caption, [single, final], layout)
