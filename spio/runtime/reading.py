@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class RawTable:
     encoding: str | None = None  # if it was not Unicode
 
 
-Source = str | Path | pd.DataFrame | RawTable
+Source: TypeAlias = str | Path | pd.DataFrame | RawTable
 
 
 def read_table(
