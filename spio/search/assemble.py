@@ -11,8 +11,9 @@ from spio.core.evidence import Failed
 from spio.core.plan import Path
 from spio.harness.folds import ALL_ROWS, first_of
 from spio.runtime.model import Fit, Member, Model
+from spio.search.decision import decision
 from spio.search.lab import Lab
-from spio.search.optimizer import Choice, decision, out_of_fold
+from spio.search.optimizer import Choice, out_of_fold
 from spio.search.result import Result
 
 

@@ -131,6 +131,11 @@ class Conclusion:
         lab = self._lab
         self._note_predicting(choice)
         lab.kept_back = self._reserve + self._predicting
+        if choice.folds != lab.folds.core:
+            lab.journal.warn(
+                "Time ran out before any pipeline was fully measured, so the model may be poor "
+                "and its score rough. Raise budget.seconds."
+            )
         if self._refit or choice.folds[0] < 0:
             self._fit_all_rows(choice)
         elif choice.folds == lab.folds.core:

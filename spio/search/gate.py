@@ -168,7 +168,7 @@ class Gate:
         outcome = self._lab.evidence.outcomes.get(path.key)
         skill = 0.0
         if isinstance(outcome, Scored):
-            skill = skill_between(outcome.loss, *self._ends)
+            skill = skill_between(self._lab.loss(path, sorted(outcome.losses)), *self._ends)
             findings.append(verdicts.model_eval(skill))
         self._lab.journal.append(
             "checks",

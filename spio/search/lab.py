@@ -22,6 +22,7 @@ from spio.journal import Journal
 from spio.modules.agent import Brief
 from spio.modules.team import make_agents
 from spio.runtime.pipeline import Recipe
+from spio.search.decision import decision
 from spio.search.gate import Gate
 from spio.search.tuning_plan import fixed_settings
 
@@ -239,6 +240,11 @@ class Lab:
             self._oof[key] = self.judge(folds).pool(parts)
         return self._oof[key]
 
+    def loss(self, path: Path, folds: Sequence[int]) -> float:
+        """By the user's metric, with the best threshold if it has one."""
+        judge, predictions = self.judge(folds), self.oof(path, folds)
+        return judge.loss(predictions, decision(judge, predictions))
+
     def _scored(self, path: Path, losses: dict[int, float]) -> Scored:
         if not all(map(math.isfinite, losses.values())):  # such as ROC AUC on one class
             pooled = self.judge(sorted(losses)).loss(self.oof(path, sorted(losses)))
@@ -257,7 +263,7 @@ class Lab:
             return
         if folds := tuple(fold for fold in folds if fold in outcome.losses):
             self._announced = path.key, bool(finished)
-            loss = self.judge(folds).loss(self.oof(path, folds))
+            loss = self.loss(path, folds)
             if math.isfinite(loss):
                 score = self.metric.from_loss(loss)
                 self.journal.append("best", score=score, label=path.label, path=path.key)

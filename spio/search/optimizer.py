@@ -7,7 +7,6 @@ import numpy as np
 
 from spio.core.plan import Path
 from spio.ensembles.greedy import greedy
-from spio.ensembles.threshold import class_factors
 from spio.ensembles.top_k import top_k
 from spio.ensembles.vote import combine
 from spio.harness.folds import first_of
@@ -40,18 +39,7 @@ def ranked(lab: Lab) -> tuple[list[Path], tuple[int, ...]]:
         ]
         folds = max(covers, key=lambda cover: (cover[0] >= 0, len(cover)), default=())
         paths = [s.path for s in scored if s.losses.keys() >= set(folds)]
-    return sorted(paths, key=lambda path: path_loss(lab, path, folds)), folds
-
-
-def path_loss(lab: Lab, path: Path, folds: Sequence[int]) -> float:
-    judge, predictions = lab.judge(folds), lab.oof(path, folds)
-    return judge.loss(predictions, decision(judge, predictions))
-
-
-def decision(judge: Judge, predictions: np.ndarray) -> tuple[float, ...] | None:
-    if not judge.metric.needs_labels:
-        return None
-    return class_factors(predictions, lambda factors: judge.loss(predictions, factors))
+    return sorted(paths, key=lambda path: lab.loss(path, folds)), folds
 
 
 def within_noise(lab: Lab, paths: Sequence[Path], folds: Sequence[int]) -> list[Path]:
