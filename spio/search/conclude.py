@@ -61,7 +61,7 @@ class Conclusion:
         lab.kept_back = (
             self._reserve + self._predicting + min(_GATE_SECONDS, 0.03 * lab.budget.seconds)
         )
-        if not lab.finished():
+        if lab.leader not in lab.finished():
             lab.complete([lab.base])
         lab.trainer.queue([])
         lab.journal.append("stage", round=lab.round, module="selection")

@@ -71,7 +71,7 @@ def _with_features(lab: "Lab", plan: Plan) -> Path:
 def race_models(lab: "Lab", plans: Sequence[Plan], paths: Sequence[Path]) -> list[Outcome]:
     """A path goes on to all the core folds if it might lead, or might improve the ensemble."""
     core = lab.folds.core
-    if not lab.finished():
+    if lab.leader not in lab.finished():
         lab.queue((path, core[0]) for path in paths)
         lab.complete([lab.base])
     rivals = lab.finished()
