@@ -150,9 +150,9 @@ def _outline(code: str) -> str:
                 part for part in node.body if getattr(part, "name", "__init__") == "__init__"
             ]
             node.body = node.body or [ast.Expr(ast.Constant(...))]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and not node.name.startswith("build"):
-            node.body = [*node.body[: bool(ast.get_docstring(node))], ast.Expr(ast.Constant(...))]
+    for part in ast.walk(tree):
+        if isinstance(part, ast.FunctionDef) and not part.name.startswith("build"):
+            part.body = [*part.body[: bool(ast.get_docstring(part))], ast.Expr(ast.Constant(...))]
     return (
         "# An outline: imports and most methods and function bodies are left out.\n"
         + ast.unparse(tree)
