@@ -2,7 +2,7 @@
 """Serve SmolLM2-135M-Instruct with llama.cpp on loopback, for end-to-end tests.
 
     python scripts/local_llm.py                       # serve until Ctrl-C
-    python scripts/local_llm.py -- pytest tests/llm/test_local_model.py
+    python scripts/local_llm.py -- pytest -m slow -n 0 tests/llm/test_local_model.py
 
 With a command, the server lives as long as the command, which finds it in OPENAI_BASE_URL,
 ANTHROPIC_BASE_URL and SPIO_LOCAL_LLM. The first use downloads the model (270 MB) and converts it.

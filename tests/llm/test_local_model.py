@@ -1,6 +1,6 @@
 """Both SDKs against a real llama.cpp server. This shows transport and fallback, not quality.
 
-python scripts/local_llm.py -- pytest tests/llm/test_local_model.py
+python scripts/local_llm.py -- pytest -m slow -n 0 tests/llm/test_local_model.py
 """
 
 import os
