@@ -93,3 +93,8 @@ def fitted_run(tmp_path_factory, make_table, quick_settings):
         return fit(quick_settings(*files, *keys, *overrides))
 
     return lambda kind="binary", *overrides: fit_once(kind, overrides)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold a timestamp, and tests that run side by side must agree on their names."""
+    return argname if isinstance(val, bytes) else None
