@@ -1,4 +1,4 @@
-import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,9 +6,12 @@ import pytest
 
 from spio.cli.config import fit_settings
 from spio.core.budget import Budget
+from spio.core.evidence import Scored
 from spio.core.plan import MODULES
 from spio.core.task import Table, Task
+from spio.harness.workers import Workers
 from spio.journal import Journal
+from spio.search.lab import Lab
 from spio.search.loop import search
 
 TASK = Task("regression", "y", {"mass": "numeric", "volume": "numeric", "shop": "categorical"}, ())
@@ -73,24 +76,22 @@ def test_there_is_a_model_even_when_the_time_is_gone(run):
     assert result.score < result.trivial_score
 
 
-def test_a_fold_that_the_deadline_stops_does_not_cost_the_folds_before_it(run):
-    now = [0.0]
+def test_a_job_that_the_deadline_stops_is_not_the_plans_failure(tmp_path):
+    endings = []
 
-    def nearly_late(event):
-        if event["event"] == "stage" and event["module"] == "preprocessing":
-            now[0] = 7.9  # later jobs get some tenths of a second
-        if event["event"] == "stage" and event["module"] == "selection":
-            now[0] = 0.0
+    class Watched(Workers):
+        def run(self, job):
+            endings.append(super().run(replace(job, seconds=job.seconds if endings else 0.0)))
+            return endings[-1]
 
-    started = time.monotonic()
-    result, journal = run(
-        *BASELINES,
-        table=rows(3000),
-        clock=lambda: now[0] and now[0] + (time.monotonic() - started) / 50,
-        listener=nearly_late,
-    )
-    assert not any(event["event"] == "failure" for event in journal.events)
-    assert result.score < result.trivial_score
+    with Watched(1) as workers:
+        budget = Budget(10, clock=lambda: 0.0)
+        lab = Lab(TASK, rows(), fit_settings([]), budget, Journal(), workers, tmp_path)
+        lab.limits.vital = False
+        (outcome,) = lab.trial([lab.base])
+        lab.trainer.close()
+    assert endings[0].cause == "timeout"
+    assert isinstance(outcome, Scored)
 
 
 def test_ctrl_c_keeps_the_best_so_far(run):
