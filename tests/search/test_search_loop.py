@@ -28,12 +28,12 @@ def rows(count=200, seed=0, **governing):
 
 @pytest.fixture
 def run(tmp_path_factory):
-    """Plans are sized for `seconds`, but the clock stands still unless one is given."""
+    """Plans are sized for `seconds`, but there is time to spare, however slow the machine."""
 
-    def go(*overrides, table=None, seconds=10, clock=lambda: 0.0, listener=None):
+    def go(*overrides, table=None, seconds=10, spare=600, clock=lambda: 0.0, listener=None):
         journal = Journal()
         journal.listeners += [listener] if listener else []
-        budget, folder = Budget(seconds, clock=clock), tmp_path_factory.mktemp("run")
+        budget, folder = Budget(seconds, -spare, clock), tmp_path_factory.mktemp("run")
         settings, table = fit_settings(list(overrides)), table or rows()
         return search(TASK, table, settings, budget=budget, journal=journal, folder=folder), journal
 
@@ -72,7 +72,7 @@ def test_a_failed_plan_is_a_result_and_an_irreproducible_one_is_never_chosen(run
 
 def test_there_is_a_model_even_when_the_time_is_gone(run):
     ticks = iter(range(0, 10**9, 100))
-    result, _ = run(clock=lambda: next(ticks))
+    result, _ = run(spare=0, clock=lambda: next(ticks))
     assert result.score < result.trivial_score
 
 
