@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, softmax
 
 from .learner import Learner, as_matrix, unit_weights
 from .target_scale import TargetScale
@@ -34,7 +35,8 @@ class Boosted(Learner):
     def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         raise NotImplementedError
 
-    def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """The trees' sums: a column for each of three or more classes, and otherwise one."""
         raise NotImplementedError
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
@@ -77,5 +79,7 @@ class Boosted(Learner):
         return round(float(4 * best * rate * further / np.sqrt(share)), 2)
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        values = self.raw_outputs(as_matrix(X)[0])
-        return self.scale_.back(values) if self.scale_ else values
+        scores = self.scores(as_matrix(X)[0])
+        if self.scale_:
+            return self.scale_.back(scores)
+        return softmax(scores, axis=1) if self.task.n_classes > 2 else expit(scores)

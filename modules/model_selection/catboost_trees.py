@@ -61,9 +61,9 @@ class CatBoost(Boosted):
     def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         self.model_ = self.model(rate, rounds).fit(self.dataset(*data))
 
-    def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
-        kind = "Probability" if self.task.n_classes else "RawFormulaVal"
-        return np.asarray(self.model_.predict(self.dataset(matrix), kind, thread_count=1))
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        scores = self.model_.predict(self.dataset(matrix), "RawFormulaVal", thread_count=1)
+        return np.reshape(scores, (len(matrix), -1))
 
 
 def build(task: Any) -> CatBoost:

@@ -42,7 +42,8 @@ class Forest(Learner):
         return self
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        values = self.forest_.predict(self.inputs_(X))
+        inputs, trees = self.inputs_(X), self.forest_.estimators_
+        values = sum(tree.predict(inputs, check_input=False) for tree in trees) / len(trees)
         # No class is ever ruled out: a log loss would not forgive it.
         return self.scale_.back(values) if self.scale_ else 0.995 * values + 0.005 * self.shares_
 

@@ -92,15 +92,19 @@ class GaussianProcess(Learner):
         return None if failed else root
 
     def alike(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The Matérn kernel of order 3/2 (1/2 if `rough`), and the distances."""
+        """The kernel of each pair, and the distances."""
         distances = (-2 * first) @ second.T
         distances += np.einsum("ij,ij->i", first, first)[:, None]
         distances += np.einsum("ij,ij->i", second, second)
         np.sqrt(distances.clip(1e-8, 300, out=distances), out=distances)
+        return self.kernel(distances), distances
+
+    def kernel(self, distances: np.ndarray) -> np.ndarray:
+        """Matérn's, of order 3/2, or 1/2 if `rough`."""
         kernel = np.exp(-distances)
         if not self.rough:
             kernel += kernel * distances
-        return kernel, distances
+        return kernel
 
     def learn(self, points: Any, targets: Any, gains: Any, until: float) -> tuple[Any, float]:
         """Adam on the logarithms, each step on a fresh sample. Trees' gains are the prior."""
@@ -136,12 +140,28 @@ class GaussianProcess(Learner):
                 break
         return np.exp(logs[:-1]), round(float(np.exp(logs[-1])), 6)
 
-    def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        # In double precision: the amounts are large and nearly cancel.
-        points, known = (self.inputs_(X) * self.factors_).astype(float), self.points_.astype(float)
+    def sums(self, points: np.ndarray) -> np.ndarray:
+        """Each point's kernel with the known ones, times their amounts.
+
+        Sums are in double precision, since the amounts are large and nearly cancel. The kernel is
+        in single, and in blocks that stay in the processor's cache.
+        """
+        first, second = points.astype(float), self.points_.astype(float)
+        first = np.column_stack([-2 * first, (first**2).sum(axis=1), np.ones(len(first))])
+        second = np.vstack([second.T, np.ones(len(second)), (second**2).sum(axis=1)])
         amounts = self.amounts_.astype(float)
-        blocks = np.array_split(points, len(points) // 64 + 1)
-        values = np.vstack([self.alike(block, known)[0] @ amounts for block in blocks])
+        total = np.zeros((len(first), amounts.shape[1]))
+        for known in range(0, len(amounts), 256):
+            block = np.ascontiguousarray(second[:, known : known + 256])
+            for at in range(0, len(first), 192):
+                distances = (first[at : at + 192] @ block).astype(np.float32)
+                np.sqrt(distances.clip(1e-8, 300, out=distances), out=distances)
+                kernel = self.kernel(distances).astype(float)
+                total[at : at + 192] += kernel @ amounts[known : known + 256]
+        return total
+
+    def outputs(self, X: pd.DataFrame) -> np.ndarray:
+        values = self.sums(self.inputs_(X) * self.factors_)
         if self.scale_:
             return self.scale_.back(values + self.mean_)
         return softmax(values @ self.slopes_[:-1] + self.slopes_[-1], axis=1)

@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 
 from .boosted import Boosted
+from .from_lightgbm import trees_of
 
 WORK = 0.5
 LEAVES = 15
@@ -88,16 +89,16 @@ class LightGBM(Boosted):
 
     def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         settings = self.settings(rate, data[0].shape[1])
-        self.booster_ = lightgbm.Booster(settings, self.dataset(data, settings))
+        booster = lightgbm.Booster(settings, self.dataset(data, settings))
         for _ in range(rounds):
-            self.booster_.update()
+            booster.update()
             if time.perf_counter() > until:
                 break
-        self.booster_.free_dataset()
-        self.feature_importances_ = self.booster_.feature_importance("gain")
+        self.feature_importances_ = booster.feature_importance("gain")
+        self.trees_ = trees_of(booster)
 
-    def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
-        return np.asarray(self.booster_.predict(matrix, num_threads=1))
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.trees_(matrix)
 
 
 def build(task: Any) -> LightGBM:

@@ -25,6 +25,7 @@ class Network(Learner):
 
     `work` is roughly the seconds of one core for a fit. It bounds `epochs`, which an inner split
     chooses unless they are given. `bend` is the size of the ramps beside the plain quantities.
+    `smooth` rounds off the units' corners.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Network(Learner):
         learning_rate: float = 0.005,
         decay: float = 1.0,
         bend: float = 0.6,
+        smooth: bool = False,
         epochs: int | None = None,
     ) -> None:
         self.task = task
@@ -47,6 +49,7 @@ class Network(Learner):
         self.learning_rate = learning_rate
         self.decay = decay
         self.bend = bend
+        self.smooth = smooth
         self.epochs = epochs
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
@@ -56,7 +59,7 @@ class Network(Learner):
         voice = scout(X, target, task.n_classes, task.seed)[0].to_numpy() ** 0.25
         ramps = (min(160, len(X) / 15) * voice**2 / (voice**2).sum()).clip(0, 32).astype(int)
         self.inputs_ = Inputs(X, ramps * (self.bend > 0), levels=int(np.clip(len(X) / 40, 30, 150)))
-        factors = (0.1 + voice / voice.max())[self.inputs_.source]
+        factors = 1.7 * (0.1 + voice / voice.max())[self.inputs_.source]
         self.factors_ = (factors * np.where(self.inputs_.is_ramp, self.bend, 1)).astype("float32")
         inputs = np.vstack(list(self.batches(X)))
         targets = target[:, None] if self.scale_ else np.eye(task.n_classes)[y]
@@ -78,7 +81,7 @@ class Network(Learner):
             if time.perf_counter() > start + task.seconds:
                 break
         if self.scale_:
-            self.scale_.unbias(y[:20_000], apply_layers(self.layers_, inputs[:20_000]))
+            self.scale_.unbias(y[:20_000], apply_layers(self.layers_, inputs[:20_000], self.smooth))
         return self
 
     def best_epochs(self, data: tuple, until: float) -> int:
@@ -108,7 +111,9 @@ class Network(Learner):
         """The network's layers after each epoch."""
         inputs, targets, weights = data
         rng, size = np.random.default_rng(self.task.seed), batch_size(len(inputs))
-        net = Perceptron([inputs.shape[1], *[self.width] * self.depth, targets.shape[1]], rng)
+        net = Perceptron(
+            [inputs.shape[1], *[self.width] * self.depth, targets.shape[1]], rng, self.smooth
+        )
         if not self.scale_:
             net.layers[-1][:] = np.log(targets[rows].mean(axis=0) + 1e-4)
         batches = -(-len(rows) // size)
@@ -130,7 +135,7 @@ class Network(Learner):
             yield net.split(net.average)
 
     def loss(self, layers: list, inputs: Any, targets: Any, weights: Any) -> float:
-        outputs = apply_layers(layers, inputs)
+        outputs = apply_layers(layers, inputs, self.smooth)
         if not self.scale_:
             return float(-weights @ (targets * log_softmax(outputs, axis=1)).sum(axis=1))
         return float(
@@ -142,7 +147,9 @@ class Network(Learner):
             yield self.inputs_(X.iloc[at : at + 20_000]) * self.factors_
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        values = np.vstack([apply_layers(self.layers_, batch) for batch in self.batches(X)])
+        values = np.vstack(
+            [apply_layers(self.layers_, batch, self.smooth) for batch in self.batches(X)]
+        )
         return self.scale_.back(values) if self.scale_ else softmax(values.astype(float), axis=1)
 
 

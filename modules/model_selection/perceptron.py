@@ -6,9 +6,13 @@ import numpy as np
 
 
 class Perceptron:
-    """ReLU layers, trained by Adam. `average` follows the weights slowly, and predicts better."""
+    """Layers of ReLU, or of SiLU if `smooth`, trained by Adam.
 
-    def __init__(self, sizes: list[int], rng: np.random.Generator) -> None:
+    `average` follows the weights slowly, and predicts better.
+    """
+
+    def __init__(self, sizes: list[int], rng: np.random.Generator, smooth: bool) -> None:
+        self.smooth = smooth
         self.shapes = [shape for m, n in pairwise(sizes) for shape in ((m, n), (n,))]
         count = sum(int(np.prod(shape)) for shape in self.shapes)
         self.weights, self.slope, self.momentum, self.energy = np.zeros((4, count), np.float32)
@@ -27,8 +31,16 @@ class Perceptron:
         for matrix, bias in zip(self.layers[:-2:2], self.layers[1:-2:2], strict=True):
             values = self.seen[-1] @ matrix
             values += bias
-            gate = self.mask(values.size, dropout).reshape(values.shape) * (values > 0)
-            values *= gate
+            mask = self.mask(values.size, dropout).reshape(values.shape)
+            if self.smooth:
+                bent = np.tanh(values)
+                gate = (1 + bent) * mask
+                gate *= 0.5
+                values *= gate
+                gate += values * (1 - bent)
+            else:
+                gate = mask * (values > 0)
+                values *= gate
             self.seen.append(values)
             self.gates.append(gate)
         return self.seen[-1] @ self.layers[-2] + self.layers[-1]
@@ -64,7 +76,8 @@ class Perceptron:
         self.average += slope
 
 
-def apply_layers(layers: list[np.ndarray], inputs: np.ndarray) -> np.ndarray:
+def apply_layers(layers: list[np.ndarray], inputs: np.ndarray, smooth: bool) -> np.ndarray:
     for matrix, bias in zip(layers[:-2:2], layers[1:-2:2], strict=True):
-        inputs = np.maximum(inputs @ matrix + bias, 0)
+        inputs = inputs @ matrix + bias
+        inputs = 0.5 * inputs * (1 + np.tanh(inputs)) if smooth else np.maximum(inputs, 0)
     return inputs @ layers[-2] + layers[-1]

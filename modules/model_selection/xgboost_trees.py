@@ -9,6 +9,7 @@ import numpy as np
 import xgboost
 
 from .boosted import Boosted
+from .from_xgboost import trees_of
 
 WORK = 1.5
 DEPTH = 5
@@ -75,14 +76,16 @@ class XGBoost(Boosted):
 
     def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
         whole = self.dataset(*data)
-        self.booster_ = self.booster(rate, whole)
+        booster = self.booster(rate, whole)
         for index in range(rounds):
-            self.booster_.update(whole, index)
+            booster.update(whole, index)
             if time.perf_counter() > until:
                 break
+        self.trees_, row = trees_of(booster), data[0][:1]
+        self.base_ = booster.predict(self.dataset(row), output_margin=True) - self.trees_(row)
 
-    def raw_outputs(self, matrix: np.ndarray) -> np.ndarray:
-        return self.booster_.predict(self.dataset(matrix))
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.base_ + self.trees_(matrix)
 
 
 def build(task: Any) -> XGBoost:

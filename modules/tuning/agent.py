@@ -37,7 +37,9 @@ class TuningAgent:
         for rank, (parent, path) in enumerate(leaders.items()):
             own = parent == brief.base["model_selection"].id
             stale = path["model_selection"].baseline and not own
-            if stale or (rank >= _LEADERS and not own) or not (scored := brief.scored(path)):
+            # A network's variants differ so much that its own rank says little of theirs.
+            outrun = rank >= _LEADERS and not own and path["model_selection"].name != "network"
+            if stale or outrun or not (scored := brief.scored(path)):
                 continue
             done = [plan for plan in brief.evidence.plans_of("tuning") if plan.parent == parent]
             done = [plan for plan in done if not plan.baseline]
@@ -47,7 +49,9 @@ class TuningAgent:
                 if (plan := Plan("tuning", name, _code(why, parts), why, parent, brief.round))
             ]
             for place, plan in enumerate(fresh):
-                turn = len(done) + place
+                # A search that follows another seldom finds better, so it waits for the rest.
+                again = plan.name == "search" and (bool(done) or not own)
+                turn = len(done) + place + 3 * again
                 options.append((-1 if own and not turn else rank / 2 + turn, plan))
         return [plan for _, plan in sorted(options, key=lambda option: option[0])]
 
@@ -61,11 +65,14 @@ def _ideas(brief: Brief, scored: Scored, done: list[str]) -> Iterator[tuple[str,
         return
     tuned = any(not plan.baseline for plan in brief.evidence.plans_of("tuning"))
     spoken_for = 0 if tuned else 0.28 * brief.pace  # by the baseline's tuning
-    for name, settings, reason in VARIANTS.get(family, ()):
+    variants = VARIANTS.get(family, [])
+    if brief.finished and brief.finished[0]["model_selection"].name in ("kernel", "network"):
+        variants = sorted(variants, key=lambda variant: not variant[1].get("smooth"))
+    for name, settings, reason in variants:
         if name not in done and 1.5 * scored.seconds < brief.affordable - spoken_for:
             yield (
                 name,
-                f"The {family} model is among the best, and {reason}.",
+                f"The {family} model is in the running, and {reason}.",
                 {"SETTINGS": settings},
             )
     cheap = 12 * scored.seconds < min(brief.affordable, 0.5 * brief.pace)
@@ -83,6 +90,11 @@ def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Ite
     slow = min(patient["work"], 4 * quick if distance < 40 else patient["work"])
     if slow > brief.affordable and done:
         return
+    if done and "other_cuts" not in done:
+        random = not known.get("extra_trees", False)
+        why = f"Trees that cut at {'random' if random else 'the best'} points err differently."
+        shape = known or {"feature_fraction": 0.9, "min_data_in_leaf": 5}
+        yield "other_cuts", why, {"SETTINGS": patient | shape | {"extra_trees": random}}
     searches = done.count("search")
     each = quick * (brief.first_folds + 1.5) / brief.folds  # a trial's share of a fold's seconds
     trials = 4 * min(4 * (searches + 1), int(0.14 * brief.pace / each / 4))
@@ -101,11 +113,6 @@ def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Ite
         why = "Smaller steps and more of them nearly always help boosted trees."
         whole = min(scored.losses) >= 0  # a distance learnt on a subsample would fall short
         yield "patient", why, {"SETTINGS": patient | ({"distance": distance} if whole else {})}
-    if done and "other_cuts" not in done:
-        random = not known.get("extra_trees", False)
-        why = f"Trees that cut at {'random' if random else 'the best'} points err differently."
-        shape = known or {"feature_fraction": 0.9, "min_data_in_leaf": 5}
-        yield "other_cuts", why, {"SETTINGS": patient | shape | {"extra_trees": random}}
 
 
 def _code(why: str, parts: dict[str, Any]) -> str:

@@ -56,14 +56,14 @@ def lightgbm_starts(rows: int) -> list[dict[str, Any]]:
 VARIANTS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
     "network": [
         (
-            "smoother",
-            {"bend": 0.2, "dropout": 0.2, "decay": 2.5, "depth": 3},
-            "smaller ramps and more decay suit a noisy target",
-        ),
-        (
             "sharper",
             {"bend": 1.5, "dropout": 0.0, "decay": 0.3},
             "larger ramps and no dropout suit a target that can be learnt closely",
+        ),
+        (
+            "smoother",
+            {"smooth": True, "bend": 0.0, "dropout": 0.02, "decay": 0.3, "depth": 3, "width": 96},
+            "rounded units and no ramps suit a target that follows a formula",
         ),
     ],
     "kernel": [("rough", {"rough": True}, "a rougher kernel follows steps and near twins better")],

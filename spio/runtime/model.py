@@ -3,7 +3,7 @@
 import os
 import pickle
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 from .pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
 from .plans import load_plan
 
-_BATCH_ROWS = 50_000
+_BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -52,32 +52,30 @@ class Model:
         """Values, or class probabilities, for rows that the schema has conformed."""
         classes = self.members[0].recipe.n_classes
         total = np.zeros((len(X), classes) if classes else len(X))
-        sharing: dict[bytes, list[tuple[Member, Fit]]] = {}
-        for member in self.members:
+        fits = [(member, fit) for member in self.members for fit in member.fits]
+        for member, fit in fits:
             for module in ("preprocessing", "feature_engineering", "model_selection"):
                 load_plan(member.recipe.code[module])
-            for fit in member.fits:
-                sharing.setdefault(fit.prefix, []).append((member, fit))
-                for blob in (fit.prefix, fit.model):
-                    if blob not in self._opened:
-                        self._opened[blob] = pickle.loads(blob)
+            for blob in (fit.prefix, fit.model):
+                if blob not in self._opened:
+                    self._opened[blob] = pickle.loads(blob)
+        size = min(_BATCH_ROWS, max(1000, _BATCH_CELLS // max(1, X.shape[1])))
         with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
-            for start in range(0, len(X), _BATCH_ROWS):
-                rows = [X.iloc[start : start + _BATCH_ROWS] for _ in sharing]
-                for part in pool.map(self._share, sharing.values(), rows):
-                    total[start : start + _BATCH_ROWS] += part
+            for start in range(0, len(X), size):
+                rows = slice(start, start + size)
+                features = {
+                    blob: pool.submit(apply_prefix, self._opened[blob], X.iloc[rows])
+                    for blob in dict.fromkeys(fit.prefix for _, fit in fits)
+                }
+                parts = [pool.submit(self._part, m, fit, features[fit.prefix]) for m, fit in fits]
+                total[rows] = sum(part.result() for part in parts)
         return total
 
-    def _share(self, fits: list[tuple[Member, Fit]], X: pd.DataFrame) -> np.ndarray:
-        """What the fits that have one prefix add to the prediction."""
-        prefix = self._opened[fits[0][1].prefix]
-        features = apply_prefix(prefix, X)
-        parts = [
-            apply_model(member.recipe, prefix, self._opened[fit.model], features.copy(deep=False))
-            * (member.weight / len(member.fits))
-            for member, fit in fits
-        ]
-        return np.sum(parts, axis=0)
+    def _part(self, member: Member, fit: Fit, features: Future[pd.DataFrame]) -> np.ndarray:
+        """What one fit adds to the prediction."""
+        prefix, model = self._opened[fit.prefix], self._opened[fit.model]
+        values = apply_model(member.recipe, prefix, model, features.result().copy(deep=False))
+        return values * (member.weight / len(member.fits))
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Class numbers from probabilities; regression values pass through."""

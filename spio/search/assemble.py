@@ -9,10 +9,11 @@ import pandas as pd
 
 from spio.core.evidence import Failed
 from spio.core.plan import Path
-from spio.harness.folds import ALL_ROWS, first_of
+from spio.harness.folds import first_of
 from spio.runtime.model import Fit, Member, Model
 from spio.search.decision import decision
 from spio.search.lab import Lab
+from spio.search.members import fitted_folds, predict_seconds
 from spio.search.optimizer import Choice, out_of_fold
 from spio.search.result import Result
 
@@ -29,15 +30,13 @@ def assemble(lab: Lab, choice: Choice, interrupted: bool) -> Result:
         stored = lab.trainer.fit(path, fold)
         return Fit(prefixes.setdefault(stored.prefix, stored.prefix), stored.model)
 
-    members, checks, chosen = [], [], []
+    members, checks, chosen, fitted = [], [], [], fitted_folds(lab, choice)
     for path, weight in zip(choice.paths, choice.weights, strict=True):
-        fits = {k: fit(path, k) for k in (choice.folds[0], *fitted_folds(lab, path, choice))}
+        fits = {k: fit(path, k) for k in {choice.folds[0], *fitted[path.key]}}
         recipe = lab.recipe(path)
         member = Member(weight, path.ids, recipe, (fits[choice.folds[0]],), path.generated)
         checks.append(member)
-        members.append(
-            replace(member, fits=tuple(fits[k] for k in fitted_folds(lab, path, choice)))
-        )
+        members.append(replace(member, fits=tuple(fits[k] for k in fitted[path.key])))
         chosen.append({"weight": weight, "plans": path.ids, "path": path.key})
         for plan in path.plans:
             if lab.evidence.status[plan.id] != "kept":
@@ -59,26 +58,6 @@ def assemble(lab: Lab, choice: Choice, interrupted: bool) -> Result:
         predict_seconds=predict_seconds(lab, choice),
         interrupted=interrupted,
     )
-
-
-def fitted_folds(lab: Lab, path: Path, choice: Choice) -> list[int]:
-    """The fits whose average a member is."""
-    if (path.key, ALL_ROWS) in lab.trainer.trained:
-        return [ALL_ROWS]
-    spare = lab.folds.spare if choice.folds == lab.folds.core else ()
-    return [k for k in (*choice.folds, *spare) if (path.key, k) in lab.trainer.trained]
-
-
-def predict_seconds(lab: Lab, choice: Choice) -> float:
-    """Worker time for a row, going by the time that the first fold's validation rows took."""
-    fold, parts = choice.folds[0], {}
-    for path in choice.paths:
-        count = len(fitted_folds(lab, path, choice))
-        features = lab.trainer.features[path.prefix_key, fold]
-        parts[path.key] = count * lab.trainer.trained[path.key, fold].predict_seconds
-        parts[path.prefix_key] = count * features.predict_seconds
-    # Most of the time for a few rows is a fixed cost, which a batch does not multiply.
-    return sum(parts.values()) / (len(lab.folds.splits[fold][1]) + 500)
 
 
 def _finite(score: float) -> float:

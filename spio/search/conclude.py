@@ -7,8 +7,9 @@ from spio.core.evidence import Failed
 from spio.core.plan import Path
 from spio.harness.folds import ALL_ROWS
 from spio.runtime.errors import InputError
-from spio.search.assemble import assemble, predict_seconds
+from spio.search.assemble import assemble
 from spio.search.lab import Lab
+from spio.search.members import predict_seconds, wanted_folds
 from spio.search.optimizer import Choice, choose, ranked, within_noise
 from spio.search.result import Result
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 _GATE_SHARE, _GATE_SECONDS = 0.05, 1.4  # kept for it: the lesser of the two
 _CHOOSING_SECONDS = 0.3
-_SPARE_SHARE = 0.13  # of the budget, for further fits of the chosen paths
+_SPARE_SHARE = 0.02  # of the budget, for the fit on each spare fold
 
 
 class NoModel(Exception):
@@ -48,7 +49,7 @@ class Conclusion:
         gate = min(_GATE_SHARE * seconds, _GATE_SECONDS) if lab.settings.checks.gate else 0.0
         if self._advisor:
             gate *= 2
-        lab.slack = _SPARE_SHARE * seconds if lab.folds.spare and not self._refit else 0.0
+        lab.slack = 0.0 if self._refit else _SPARE_SHARE * seconds * len(lab.folds.spare)
         further = 0.0
         if self._refit:  # a fit for each chosen path, where the search made one for each fold
             further = seconds * max(0.1, 0.7 / (len(lab.folds.core) + 1))
@@ -154,16 +155,17 @@ class Conclusion:
             )
 
     def _fit_spare_folds(self, choice: Choice) -> None:
-        """More fits to average. Each one also slows predicting, which must end in time too."""
+        """First the fits that the model wants. Then whole folds, which add rows to the score."""
         lab, cost, needs = self._lab, 0.0, []
-        for fold in lab.folds.spare:
-            cost += self._predicting * lab.workers.jobs / len(choice.folds)
-            for path in choice.paths:
-                seconds = lab.trainer.cost(path, [fold])
-                if lab.affords(cost + seconds, 1.1):
-                    cost += seconds
-                    needs.append((path, fold))
-        lab.kept_back += self._predicting * len(needs) / len(choice.paths) / len(choice.folds)
+        wanted = wanted_folds(lab, choice)
+        batches = [[(path, fold)] for path in choice.paths for fold in wanted[path.key]]
+        batches += [[(path, fold) for path in choice.paths] for fold in lab.folds.spare]
+        for batch in batches:
+            new = [need for need in batch if need not in needs]
+            seconds = sum(lab.trainer.cost(path, [fold]) for path, fold in new)
+            if lab.affords(cost + seconds, 1.1):
+                cost += seconds
+                needs += new
         lab.trainer.train(needs)
 
     def _note_predicting(self, choice: Choice) -> None:
