@@ -27,7 +27,8 @@ class TargetEffects(Step):
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        self.levels_ = [pd.Index(key_values(X, key)).unique() for key in self.keys]
+        self.values_ = {name: pd.Index(X[name]).unique() for key in self.keys for name in key}
+        self.levels_ = [pd.Index(numbers).unique() for numbers in self.combinations(X)]
         codes = self.codes(X)
         context = [coarse_codes(X[name]) for name in self.context if name in X]
         targets = target_columns(y, self.task.n_classes)[:, :8]
@@ -47,8 +48,16 @@ class TargetEffects(Step):
 
     def codes(self, X: pd.DataFrame) -> list[np.ndarray]:
         """An unseen value gets -1, which is the tables' spare last row, of zeros."""
-        pairs = zip(self.keys, self.levels_, strict=True)
-        return [levels.get_indexer(pd.Index(key_values(X, key))) for key, levels in pairs]
+        pairs = zip(self.levels_, self.combinations(X), strict=True)
+        return [levels.get_indexer(numbers) for levels, numbers in pairs]
+
+    def combinations(self, X: pd.DataFrame) -> list[np.ndarray]:
+        """For each key, a number that stands for each row's values."""
+        places = {name: 1 + values.get_indexer(X[name]) for name, values in self.values_.items()}
+        return [
+            np.ravel_multi_index([places[n] for n in key], [1 + len(self.values_[n]) for n in key])
+            for key in self.keys
+        ]
 
     def tables(self, keys: list, context: list, targets: Any, weights: Any) -> list[np.ndarray]:
         sizes = [len(levels) + 1 for levels in self.levels_]
@@ -72,10 +81,6 @@ class TargetEffects(Step):
                 kind = "target mean" if index < count else "effect"
                 new[f"{' & '.join(key)} {kind}{which}"] = block[:, index]
         return with_columns(X, new)
-
-
-def key_values(X: pd.DataFrame, key: list[str]) -> Any:
-    return pd.util.hash_pandas_object(X[key], index=False).to_numpy()
 
 
 def coarse_codes(cells: pd.Series) -> np.ndarray:

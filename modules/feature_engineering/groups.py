@@ -37,8 +37,9 @@ class GroupStatistics(Step):
     def described(self, X: pd.DataFrame, own: Any) -> pd.DataFrame:
         new = {}
         for key, totals in self.totals_.items():
-            others = totals.reindex(X[key]).fillna(0).to_numpy() - own
-            others[X[key].isna()] = np.nan
+            cells, unseen = X[key], np.zeros(totals.shape[1])
+            others = np.vstack([totals, unseen])[totals.index.get_indexer(cells)] - own
+            others[cells.array.isna()] = np.nan
             new[f"{key} count"] = others[:, 0]
             sums, counts = np.split(others[:, 1:], 2, axis=1)
             means = sums / np.where(counts > 0, counts, np.nan)

@@ -1,5 +1,8 @@
 """Parts of structured strings."""
 
+import re
+
+import numpy as np
 import pandas as pd
 
 from ..common.step import Step, with_columns
@@ -12,10 +15,20 @@ class StringParts(Step):
         self.parts = parts
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        new = {}
+        new, distinct = {}, {}
         for name, (source, pattern, kind) in self.parts.items():
-            found = X[source].str.extract(pattern, expand=False)
+            if source not in distinct:
+                codes, texts = X[source].array.factorize()
+                distinct[source] = codes, np.asarray(texts).tolist()
+            codes, texts = distinct[source]
+            found = [match and match[1] for match in map(re.compile(pattern).search, texts)]
+            found.append(None)  # for blanks, whose code is -1
             if kind == "number":
-                found = found.where(found.str.fullmatch("[0-9]{1,15}", na=False))
-            new[name] = found.astype(float if kind == "number" else "str")
+                new[name] = np.array([whole_number(part) for part in found])[codes]
+            else:
+                new[name] = pd.array(found, dtype="str").take(codes)
         return with_columns(X, new)
+
+
+def whole_number(text: str | None) -> float:
+    return float(text) if text and len(text) <= 15 and text.isascii() and text.isdigit() else np.nan

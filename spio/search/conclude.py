@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from spio.core.evidence import Failed
 from spio.core.plan import Path
 from spio.harness.folds import ALL_ROWS
+from spio.harness.trainer import Need
 from spio.runtime.errors import InputError
 from spio.search.assemble import assemble
 from spio.search.lab import Lab
@@ -41,7 +42,7 @@ class Conclusion:
         self._lab, self._advisor = lab, advisor
         self._reserve, self._predict_rows = reserve + _CHOOSING_SECONDS, predict_rows
         self._refit = lab.settings.refit or lab.table.times is not None
-        self._predicting = 0.0
+        self._predicting, self._finished = 0.0, 0
 
     def keep_time(self) -> None:
         """Set aside the seconds that concluding would take now."""
@@ -53,8 +54,13 @@ class Conclusion:
         further = 0.0
         if self._refit:  # a fit for each chosen path, where the search made one for each fold
             further = seconds * max(0.1, 0.7 / (len(lab.folds.core) + 1))
-        if self._predict_rows and lab.finished():
-            self._note_predicting(choose(lab, *ranked(lab)))
+        if (finished := len(lab.finished())) != self._finished and (
+            self._predict_rows or lab.slack
+        ):
+            self._finished = finished
+            choice = choose(lab, *ranked(lab))
+            self._note_predicting(choice)
+            lab.wanted = _wanted(lab, choice) if lab.slack else []
         lab.kept_back = self._reserve + self._predicting + gate + further
 
     def reach(self) -> Result:
@@ -157,8 +163,7 @@ class Conclusion:
     def _fit_spare_folds(self, choice: Choice) -> None:
         """First the fits that the model wants. Then whole folds, which add rows to the score."""
         lab, cost, needs = self._lab, 0.0, []
-        wanted = wanted_folds(lab, choice)
-        batches = [[(path, fold)] for path in choice.paths for fold in wanted[path.key]]
+        batches = [[need] for need in _wanted(lab, choice)]
         batches += [[(path, fold) for path in choice.paths] for fold in lab.folds.spare]
         for batch in batches:
             new = [need for need in batch if need not in needs]
@@ -171,3 +176,10 @@ class Conclusion:
     def _note_predicting(self, choice: Choice) -> None:
         threads = min(self._lab.workers.jobs, len(choice.folds))
         self._predicting = predict_seconds(self._lab, choice) * self._predict_rows / threads
+
+
+def _wanted(lab: Lab, choice: Choice) -> list[Need]:
+    """The longest first, so that the workers end together."""
+    wanted = wanted_folds(lab, choice)
+    needs = [(path, fold) for path in choice.paths for fold in wanted[path.key]]
+    return sorted(needs, key=lambda need: -lab.trainer.cost(need[0], [need[1]]))

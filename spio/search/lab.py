@@ -76,6 +76,7 @@ class Lab:
             folder / "work",
         )
         self.ahead: list[Need] = []  # work that will be asked for, to fill idle workers
+        self.wanted: list[Need] = []  # and after it, what the model would need if chosen now
         self.gate = Gate(self)
         self._judges: dict[tuple[int, ...], Judge] = {}
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
@@ -165,9 +166,7 @@ class Lab:
 
     def queue(self, needs: Iterable[Need] = ()) -> None:
         """Give idle workers these, then whatever else will probably be wanted."""
-        leaders = [path for path in self.finished()[:1] if path.key != self.base.key]
-        spare = [(path, fold) for path in leaders for fold in self.folds.spare]
-        self.trainer.queue([*needs, *self.ahead, *spare])
+        self.trainer.queue([*needs, *self.ahead, *self.wanted])
 
     def has(self, path: Path, fold: int) -> bool:
         return (path.key, fold) in self.trainer.trained
