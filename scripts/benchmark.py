@@ -141,7 +141,12 @@ def measure(
                 return {"error": None, "wall": None, "failure": failure}
             laps.append(time.perf_counter() - start)
         error = trial.error(pd.read_csv(trial.folder / "predictions.csv"))
-    return {"metric": METRICS[trial.task], "error": error, "wall": round(sum(laps), 2)}
+        timing = [sys.executable, Path(__file__).absolute().with_name("benchmark_predicting.py")]
+        if system not in PEERS and (failure := execute(timing, trial.folder, limit=600)):
+            return {"error": None, "wall": None, "failure": failure}
+        predicting = float((trial.folder / "seconds.txt").read_text())
+    times = {"wall": round(sum(laps), 2), "predicting": predicting}
+    return {"metric": METRICS[trial.task], "error": error, **times}
 
 
 def race(options: argparse.Namespace) -> None:

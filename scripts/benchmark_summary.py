@@ -23,7 +23,8 @@ def read(file: Path, reference: str) -> tuple[pd.DataFrame, pd.DataFrame, tuple[
     if not file.is_file() or not file.stat().st_size:
         raise InputError(f"{file} holds no results. Use the command `run` first.")
     records = pd.read_json(file, lines=True, precise_float=True, convert_dates=False)
-    records = records.astype({"error": float, "wall": float})
+    figures = dict.fromkeys(("error", "wall", "predicting"), float)
+    records = records.reindex(columns=records.columns.union(list(figures))).astype(figures)
     errors = records.groupby(["table", "seed", "system", "seconds"]).error.last()
     errors = errors.unstack(["system", "seconds"])
     errors = errors[sorted(errors.columns, key=lambda column: (column[0] in PEERS, column))]
@@ -59,6 +60,7 @@ def tabulate(file: Path, reference: str) -> str:
                 f"Error over that of {title(base)}": f"{geometric_mean(ratio):.3f}",
                 "Tables won": "" if column == base else f"{(ratio < 1).sum()} of {len(ratio)}",
                 "Median wall time": f"{own.wall.median():.0f} s",
+                "Median time to predict": f"{own.predicting.median():.2f} s",
                 "Failed": f"{own.error.isna().sum()} of {len(own)}",
             }
         )

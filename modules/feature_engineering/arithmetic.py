@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..common.columns import with_columns
 from ..common.scout import scout
-from ..common.step import Step, with_columns
+from ..common.step import Step
 
 
 class Arithmetic(Step):

@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..common.step import Step, with_columns
+from ..common.columns import with_columns
+from ..common.step import Step
 from ..common.targets import target_columns
 
 

@@ -95,16 +95,15 @@ class Ideas:
         ][:4]
         why = f"{len(keys)} strong columns repeat exact values, which may each stand for something."
         design = Design(counted=tuple(keys)) + self._effects([(key,) for key in keys])
-        return (design, why) if keys and self._brief.rows >= 1500 else None
+        cheap = len(self._brief.task.classes) <= 2  # each class takes columns of its own
+        return (design, why) if keys and cheap and self._brief.rows >= 1500 else None
 
     def pairs(self) -> Idea:
-        few = [c for c in self._columns[:8] if 2 <= c.distinct <= self._rows / 20]
-        pairs = [
-            (first.name, second.name)
-            for first, second in combinations(few[:5], 2)
-            if 12 <= first.distinct * second.distinct <= 2 * self._rows
-        ][: 6 if len(self._brief.task.classes) <= 3 else 2]
-        why = f"{len(pairs)} pairs of strong columns with few values may act together."
+        """Only for labels with many values: trees find other pairs by themselves."""
+        labels = [column for column in self._labels()[:5] if column.distinct <= self._rows / 5]
+        pairs = [(first.name, second.name) for first, second in combinations(labels, 2)]
+        pairs = pairs[: 6 if len(self._brief.task.classes) <= 3 else 2]
+        why = f"{len(pairs)} pairs of many-valued labels may act together."
         return (self._effects(pairs), why) if pairs and self._brief.rows >= 600 else None
 
     def group_means(self) -> Idea:

@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ..common.step import Step, with_columns
+from ..common.columns import with_columns
+from ..common.step import Step
 from ..common.targets import target_columns
 
 

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from ..common.step import Step, with_columns
+from ..common.columns import with_columns
+from ..common.step import Step
 
 
 class RowTotals(Step):

@@ -1,10 +1,14 @@
 """Plans which model to fit, on which features."""
 
+import math
+
 from spio.core.plan import Path, Plan
 from spio.modules.agent import Brief
 from spio.modules.model_selection import families
 
-_COARSE = ("additive", "forest")
+# Rows from which a family cannot match trees that go on gaining for long. Below that, such gains
+# may come from near twins among the rows, which suit a forest.
+_COARSE = {"additive": 2500, "forest": 12_000}
 _LEADERS = 3  # families that are also tried on the runner-up features
 
 
@@ -25,7 +29,7 @@ class ModelAgent:
             tried = [plan for plan in earlier if plan.name == family.name]
             if tried and family.name not in ranks:
                 continue
-            if family.name in _COARSE and brief.rows > 2500 and _learnt_closely(brief):
+            if brief.rows > _COARSE.get(family.name, math.inf) and _learnt_closely(brief):
                 continue
             if tried:
                 rank = ranks.index(family.name)
@@ -52,7 +56,6 @@ class ModelAgent:
 
 
 def _learnt_closely(brief: Brief) -> bool:
-    """Whether trees go on gaining for long, which the coarse families cannot match."""
     scored = brief.scored(brief.base)
     return scored is not None and scored.learnt.get("distance", 0) > 20
 

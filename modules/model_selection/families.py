@@ -37,7 +37,10 @@ def baseline(brief: Brief) -> Family:
 
 
 def baseline_seconds(brief: Brief, distance: float) -> float:
-    """What a fold of the baseline costs, by formula, once it is known how far it must go."""
+    """What a fold of the baseline costs, by formula, once it is known how far it must go.
+
+    It is coarser than the plan's `round_seconds`, to use which an agent would import LightGBM.
+    """
     width, classes = len(brief.features), len(brief.task.classes)
     tree = 3e-4 + brief.rows * (width * 2e-9 + 6e-8) + width * 2e-5
     return 0.12 + min(
@@ -65,19 +68,19 @@ def others(brief: Brief) -> Iterator[Family]:
         seconds = 0.05 + rows * classes * 1e-5
         if seconds < 0.1 * pace:
             why = "A sum of one curve for each column cannot chase noise as trees can."
-            yield Family("additive", "additive", {}, seconds, 0.85 if small else 0.56, why)
+            yield Family("additive", "additive", {}, seconds, 0.85 if small else 0.5, why)
 
         tree = rows * (width + 10) * 2.2e-7 * classes**0.5 + 1e-3
         leaf_rows = max(1 if classes == 1 else 3, rows * classes // 6000)
         if (trees := min(100, int(0.06 * pace / tree))) >= 20:
             why = "A forest averages many deep, random trees, where boosting adds shallow ones."
             constants = {"TREES": trees // 10 * 10, "LEAF_ROWS": leaf_rows}
-            yield Family("forest", "forest", constants, trees * tree, 0.65 if small else 0.5, why)
+            yield Family("forest", "forest", constants, trees * tree, 0.65 if small else 0.58, why)
 
     work = round(0.1 * pace, 2)
     why = "XGBoost grows its trees level by level, on samples of the rows: a second opinion."
     constants = {"WORK": work, "DEPTH": 4 if small else 6 if rows < 100_000 else 8}
-    yield Family("xgboost", "xgboost_trees", constants, work, 0.52, why)
+    yield Family("xgboost", "xgboost_trees", constants, work, 0.55, why)
     if brief.catboost and _installed("catboost"):
         why = "CatBoost's symmetric trees resist overfitting, and it is installed."
         yield Family("catboost", "catboost_trees", {"WORK": work}, work, 0.62, why)

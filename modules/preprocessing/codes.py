@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..common.step import Step, with_columns
+from ..common.columns import with_columns
+from ..common.step import Step
 
 COLUMNS: list[str] = []
 

@@ -12,6 +12,7 @@ from spio.modules.template import literal
 from spio.modules.tuning.spaces import VARIANTS, lightgbm_starts, space_of
 
 _LEADERS = 3
+_FAR = 0.2  # a share of the loss that tuning will not make up
 _MOST_SEARCHES = 3  # of one model; more would fit the validation rows' noise
 _BASELINE = '''"""Leaves the model with the settings that its plan gives it."""
 
@@ -27,33 +28,44 @@ class TuningAgent:
     def candidates(self, brief: Brief) -> list[Plan]:
         if brief.base is None:
             return []
-        leaders: dict[str, Path] = {}  # each model plan's best path
-        for path in brief.finished:
-            if path["model_selection"].source == "builtin":
-                leaders.setdefault(path["model_selection"].id, path)
         options = []
-        # The baseline is kept hasty to judge features, so it always has much to gain.
-        leaders.setdefault(brief.base["model_selection"].id, brief.base)
-        for rank, (parent, path) in enumerate(leaders.items()):
+        for rank, scored in _worth_tuning(brief, brief.base):
+            parent = scored.path["model_selection"].id
             own = parent == brief.base["model_selection"].id
-            stale = path["model_selection"].baseline and not own
-            # A network's variants differ so much that its own rank says little of theirs.
-            outrun = rank >= _LEADERS and not own and path["model_selection"].name != "network"
-            if stale or outrun or not (scored := brief.scored(path)):
-                continue
-            done = [plan for plan in brief.evidence.plans_of("tuning") if plan.parent == parent]
-            done = [plan for plan in done if not plan.baseline]
-            fresh = [
-                plan
-                for name, why, parts in _ideas(brief, scored, [plan.name for plan in done])
-                if (plan := Plan("tuning", name, _code(why, parts), why, parent, brief.round))
-            ]
-            for place, plan in enumerate(fresh):
-                # A search that follows another seldom finds better, so it waits for the rest.
-                again = plan.name == "search" and (bool(done) or not own)
-                turn = len(done) + place + 3 * again
-                options.append((-1 if own and not turn else rank / 2 + turn, plan))
+            plans = brief.evidence.plans_of("tuning")
+            done = [plan.name for plan in plans if plan.parent == parent and not plan.baseline]
+            for turn, (name, why, parts) in enumerate(_ideas(brief, scored, done), len(done)):
+                if own and not turn:  # it is kept hasty to judge features, so it has much to gain
+                    wait = 1.75 if _baseline_is_outclassed(brief) else -1.0
+                else:  # a search seldom beats the usual settings, and takes long
+                    wait = rank / 2 + turn + 3 * (name == "search")
+                plan = Plan("tuning", name, _code(why, parts), why, parent, brief.round)
+                options.append((wait, plan))
         return [plan for _, plan in sorted(options, key=lambda option: option[0])]
+
+
+def _worth_tuning(brief: Brief, base: Path) -> Iterator[tuple[int, Scored]]:
+    """The best path of each built-in model that may yet matter, and its rank."""
+    evidence, best = brief.evidence, {}
+    for path in (*brief.finished, base, *(scored.path for scored in evidence.scored)):
+        if path["model_selection"].source == "builtin":
+            best.setdefault(path["model_selection"].id, path)
+    for rank, path in enumerate(best.values()):
+        model = path["model_selection"]
+        if model.baseline:
+            worth = model == base["model_selection"]
+        elif path in brief.finished and rank < _LEADERS:
+            worth = True
+        else:  # a variant differs so much that it may win where its family lost
+            near = evidence.gains.get(model.id, -1.0) > -_FAR
+            worth = near and model.name in VARIANTS and path.prefix_key == base.prefix_key
+        if worth and (scored := brief.scored(path)):
+            yield min(rank, _LEADERS), scored
+
+
+def _baseline_is_outclassed(brief: Brief) -> bool:
+    gains = brief.evidence.gains
+    return any(gains.get(plan.id, 0) > _FAR for plan in brief.evidence.plans_of("model_selection"))
 
 
 def _ideas(brief: Brief, scored: Scored, done: list[str]) -> Iterator[tuple[str, str, dict]]:
@@ -97,13 +109,14 @@ def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Ite
         yield "other_cuts", why, {"SETTINGS": patient | shape | {"extra_trees": random}}
     searches = done.count("search")
     each = quick * (brief.first_folds + 1.5) / brief.folds  # a trial's share of a fold's seconds
-    trials = 4 * min(4 * (searches + 1), int(0.14 * brief.pace / each / 4))
+    batches = int(0.14 * brief.pace / each / 4)
+    trials = 4 * (min(8 * searches, max(batches, 1)) if searches else int(bool(batches or done)))
     if trials and searches < _MOST_SEARCHES and trials * each + slow < brief.affordable:
         why = (
-            f"Optuna tries {trials} shapes of tree at a quick learning rate, "
-            f"{'beginning at the best so far' if searches else 'beginning at four usual ones'}; "
-            "the winner is fitted at a slow rate."
-        )
+            f"Optuna tries {trials} shapes of tree, beginning at the best so far,"
+            if searches
+            else "Four usual shapes of tree are tried"
+        ) + " at a quick learning rate; the winner is fitted at a slow rate."
         hasty = {"learning_rate": 0.1, "work": round(0.03 * brief.pace, 2), "max_bin": 127}
         starts = ([known] if known else []) if searches else lightgbm_starts(brief.rows)
         space = space_of("lightgbm", brief.rows)
@@ -112,7 +125,10 @@ def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Ite
     elif not done:
         why = "Smaller steps and more of them nearly always help boosted trees."
         whole = min(scored.losses) >= 0  # a distance learnt on a subsample would fall short
-        yield "patient", why, {"SETTINGS": patient | ({"distance": distance} if whole else {})}
+        if brief.rows < 10_000:  # the baseline's trees are small to be quick
+            yield "patient", why, {"SETTINGS": patient | lightgbm_starts(brief.rows)[0]}
+        else:
+            yield "patient", why, {"SETTINGS": patient | ({"distance": distance} if whole else {})}
 
 
 def _code(why: str, parts: dict[str, Any]) -> str:

@@ -40,13 +40,13 @@ def space_of(family: str, rows: int) -> Space:
 
 
 def lightgbm_starts(rows: int) -> list[dict[str, Any]]:
-    """Four corners that between them suit most tables, from very noisy to nearly exact."""
+    """Four corners that between them suit most tables. The first is the best on average."""
     names = tuple(space_of("lightgbm", rows))
     leaves, least = max(8, min(48, rows // 100)), min(20, max(3, rows // 60))
     corners = [
+        (leaves, max(2, least // 3), 0.5, 0.8, 1.0, False),
         (max(4, leaves // 4), least, 0.4, 0.8, 5.0, False),
         (max(6, leaves // 2), least, 0.7, 0.9, 2.0, True),
-        (leaves, max(2, least // 3), 0.5, 0.8, 1.0, False),
         (leaves, max(2, least // 4), 0.9, 1.0, 1.0, True),
     ]
     return [dict(zip(names, corner, strict=True)) for corner in corners]

@@ -17,11 +17,13 @@ from spio.core.evidence import Failed
 from spio.core.plan import MODULES, Module, Path, Plan
 from spio.core.source import declared
 from spio.core.task import Table, Task
+from spio.harness.costs import Costs
 from spio.harness.dispatch import Dispatcher, Step
 from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.job import Done, Job, Output, Stopped
 from spio.harness.launch import launcher
 from spio.harness.metrics import Metric
+from spio.harness.records import Features, Trained
 from spio.harness.store import Store
 from spio.harness.workers import Workers
 from spio.journal import Journal
@@ -31,23 +33,6 @@ from spio.runtime.pipeline import Labels, Recipe
 Need = tuple[Path, int]
 _FITTING = "spio.harness.fitting"
 _LONGEST = 86_400.0  # seconds
-
-
-@dataclass(frozen=True)
-class Features:
-    seconds: float
-    predict_seconds: float
-    outputs: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Trained:
-    predictions: np.ndarray  # for the fold's validation rows
-    seconds: float
-    learning_seconds: float  # the part of `seconds` that later folds are spared
-    predict_seconds: float
-    learnt: dict[str, Any]
-    importance: dict[str, float]
 
 
 @dataclass
@@ -79,6 +64,7 @@ class Trainer:
         self.trained: dict[tuple[str, int], Trained] = {}  # by path key and fold
         self._failures: dict[str, Failed] = {}  # by prefix key or path key
         self._cached: set[tuple[str, int]] = set()
+        self.costs = Costs(folds, len(table), self.features, self.trained, self._cached)
         self._retried: set[tuple[str, int]] = set()
         self._active: set[tuple[str, int]] = set()
         self._recall()
@@ -121,34 +107,6 @@ class Trainer:
         prefix = self._store.fitted(f"prefix-{path.prefix_key}-{fold}")
         return Fit(prefix, self._store.fitted(f"model-{path.key}-{fold}"))
 
-    def fold_seconds(self, path: Path, fold: int = 1) -> float:
-        """Worker time that the model should take on `fold`, going by the first; 0 if unknown."""
-        for known in (first_of(fold), -1):
-            if first := self.trained.get((path.key, known)):
-                return (first.seconds - first.learning_seconds) * self._growth(known, fold)
-        return 0.0
-
-    def cost(self, path: Path, folds: Iterable[int]) -> float:
-        """Worker time that is still to pay for these folds, as far as it is known."""
-        total = 0.0
-        for fold in folds:
-            if (path.key, fold) not in self.trained:
-                total += self.fold_seconds(path, fold) + self._prefix_seconds(path, fold)
-        return total
-
-    def _growth(self, known: int, fold: int) -> float:
-        if fold != ALL_ROWS and (fold < 0) == (known < 0):
-            return 1.0
-        rows = len(self._table) if fold == ALL_ROWS else len(self._folds.splits[fold][0])
-        return float((rows / len(self._folds.splits[known][0])) ** 0.85)
-
-    def _prefix_seconds(self, path: Path, fold: int) -> float:
-        if (path.prefix_key, fold) not in self._cached:
-            for known in (first_of(fold), -1):
-                if first := self.features.get((path.prefix_key, known)):
-                    return first.seconds * self._growth(known, fold)
-        return 0.0
-
     def _steps(self, need: Need) -> list[Step]:
         path, fold = need
         name, prefix = (path.key, fold), (path.prefix_key, fold)
@@ -157,7 +115,7 @@ class Trainer:
         if name in self.trained or self.failure(path):
             return []
         # A first fold can cut its training short; the others must be like it, or not be at all.
-        expected = 0.0 if fold == first_of(fold) else self.fold_seconds(path, fold)
+        expected = 0.0 if fold == first_of(fold) else self.costs.fold_seconds(path, fold)
         if not self._limits.vital and self._limits.left() <= expected + 0.1:
             return []
         steps: list[Step] = []
@@ -190,7 +148,7 @@ class Trainer:
             return self._fail(key, path, fold, job, ending, _least_proven(path.plans[:2]))
         value = {**ending.value, "seconds": ending.seconds}
         self._store.put(f"prefix-{key}-{fold}", value)
-        self.features[key, fold] = _features(value)
+        self.features[key, fold] = Features.of(value)
         self._cached.add((key, fold))
         self._journal.append("features", prefix=key, fold=fold, seconds=round(ending.seconds, 3))
 
@@ -222,7 +180,7 @@ class Trainer:
             return ending
         rows, classes = len(self._folds.splits[fold][1]), len(self._task.classes)
         try:
-            predictions = _trained({**ending.value, "seconds": 0.0}).predictions
+            predictions = Trained.of({**ending.value, "seconds": 0.0}).predictions
             if predictions.shape == ((rows, classes) if classes else (rows,)):
                 np.asarray_chkfinite(predictions)
                 return ending
@@ -232,7 +190,7 @@ class Trainer:
 
     def _record(self, path: Path, fold: int, value: dict[str, Any]) -> None:
         self._store.put(f"model-{path.key}-{fold}", value)
-        trained, loss = _trained(value), math.nan
+        trained, loss = Trained.of(value), math.nan
         if fold != ALL_ROWS:
             held, weights = self._folds.splits[fold][1], self._table.weights
             weights = None if weights is None else weights[held]
@@ -300,9 +258,9 @@ class Trainer:
                 if (prefix, fold) not in self.features:
                     if (value := self._store.get(f"prefix-{prefix}-{fold}")) is None:
                         continue
-                    self.features[prefix, fold] = _features(value)
+                    self.features[prefix, fold] = Features.of(value)
                 if (value := self._store.get(f"model-{key}-{fold}")) is not None:
-                    self.trained[key, fold] = _trained(value)
+                    self.trained[key, fold] = Trained.of(value)
 
 
 def _least_proven(plans: tuple[Plan, ...]) -> Module:
@@ -310,19 +268,3 @@ def _least_proven(plans: tuple[Plan, ...]) -> Module:
     return max(
         reversed(plans), key=lambda plan: (plan.source != "builtin", not plan.baseline)
     ).module
-
-
-def _features(value: dict[str, Any]) -> Features:
-    return Features(float(value["seconds"]), float(value["predict_seconds"]), value["outputs"])
-
-
-def _trained(value: dict[str, Any]) -> Trained:
-    seconds = float(value["seconds"])
-    return Trained(
-        np.asarray(value["predictions"], dtype=float),
-        seconds,
-        min(seconds, float(value["learning_seconds"])),
-        float(value["predict_seconds"]),
-        dict(value["learnt"]),
-        dict(value["importance"]),
-    )

@@ -167,7 +167,7 @@ class Conclusion:
         batches += [[(path, fold) for path in choice.paths] for fold in lab.folds.spare]
         for batch in batches:
             new = [need for need in batch if need not in needs]
-            seconds = sum(lab.trainer.cost(path, [fold]) for path, fold in new)
+            seconds = sum(lab.trainer.costs.of(path, [fold]) for path, fold in new)
             if lab.affords(cost + seconds, 1.1):
                 cost += seconds
                 needs += new
@@ -182,4 +182,4 @@ def _wanted(lab: Lab, choice: Choice) -> list[Need]:
     """The longest first, so that the workers end together."""
     wanted = wanted_folds(lab, choice)
     needs = [(path, fold) for path in choice.paths for fold in wanted[path.key]]
-    return sorted(needs, key=lambda need: -lab.trainer.cost(need[0], [need[1]]))
+    return sorted(needs, key=lambda need: -lab.trainer.costs.of(need[0], [need[1]]))

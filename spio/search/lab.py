@@ -251,7 +251,7 @@ class Lab:
         fold = first_of(max(losses)) if first_of(max(losses)) in losses else max(losses)
         trained = self.trainer.trained[path.key, fold]
         outputs = self.trainer.features[path.prefix_key, fold].outputs
-        seconds = self.trainer.fold_seconds(path, 0)
+        seconds = self.trainer.costs.fold_seconds(path, 0)
         return Scored(path, losses, seconds, trained.learnt, outputs, trained.importance)
 
     def _announce(self) -> None:

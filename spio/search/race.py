@@ -117,7 +117,7 @@ def _affordable(lab: "Lab", paths: Sequence[Path]) -> list[Path]:
     """Half a path is worth nothing, so start only those that can be finished."""
     chosen, total = [], 0.0
     for path in paths:
-        cost = lab.trainer.cost(path, lab.folds.core)
+        cost = lab.trainer.costs.of(path, lab.folds.core)
         if not cost or lab.affords(total + cost):
             chosen.append(path)
             total += cost

@@ -1,4 +1,5 @@
 import ast
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -6,8 +7,10 @@ import pytest
 
 from spio.core.task import Table, Task
 from spio.modules.feature_engineering.design import Design
+from spio.modules.feature_engineering.effects import TargetEffects
 from spio.modules.feature_engineering.ideas import Ideas
 from spio.modules.feature_engineering.patterns import parts_of
+from spio.modules.feature_engineering.strings import StringParts
 from spio.modules.template import render
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
 
@@ -108,3 +111,20 @@ def test_structured_strings_are_split_where_they_vary():
         ("code part 1", "label"),
         ("code part 2", "number"),
     ]
+
+
+def test_string_parts_keep_blanks_and_take_only_whole_numbers():
+    cells = ["a-12", None, "b-x", "nothing", "a-" + "9" * 16, "b-\u0663", "a-12"]
+    parts = {"word": ("code", "^(.)-", "label"), "count": ("code", "-(.*)", "number")}
+    found = StringParts(parts).transform(pd.DataFrame({"code": pd.array(cells, dtype="str")}))
+    assert found["word"].fillna("").tolist() == ["a", "", "b", "", "a", "b", "a"]
+    assert found["count"].fillna(-1).tolist() == [12, -1, -1, -1, -1, -1, 12]
+
+
+def test_a_blank_has_an_effect_of_its_own_and_an_unseen_pair_has_none():
+    X = pd.DataFrame({"shop": ["a", None, "b"] * 30, "floor": [1.0, np.nan, 2.0] * 30})
+    task = SimpleNamespace(n_classes=0, weights=None, splits=[])
+    step = TargetEffects([["shop", "floor"]], [], task).fit(X, np.array([0.0, 9.0, 3.0] * 30))
+    new = pd.DataFrame({"shop": [None, "a", "a", "c"], "floor": [np.nan, 1.0, 2.0, 1.0]})
+    means = step.transform(new)["shop & floor target mean"]
+    assert np.sign(means).tolist() == [1, -1, 0, 0]
