@@ -73,9 +73,9 @@ class Boosted(Learner):
                 break
         if not curve:
             return 3.0
-        # Where the loss is still falling, how fast it falls tells how far it will go on.
-        falling = 1 - min(curve) / max(curve[(len(curve) - 1) // 2], 1e-300)
-        trust = 15 if self.task.n_classes else 60  # a log loss punishes going too far
+        # Where the loss is still falling, how fast it fell of late tells how far it will go on.
+        falling = 1 - min(curve) / max(curve[3 * (len(curve) - 1) // 4], 1e-300)
+        trust = 40 if self.task.n_classes else 90  # a log loss punishes going too far
         further = np.clip(1.3 + trust * falling, 1.3, 10) if best > 0.85 * len(curve) else 1.15
         return round(float(4 * best * rate * further / np.sqrt(share)), 2)
 

@@ -61,7 +61,7 @@ def others(brief: Brief) -> Iterator[Family]:
         if rows <= 3 * most and classes <= 30:
             used = min(rows, most)
             why = f"At {rows} rows a Gaussian process is affordable, and it learns from few rows."
-            constants = {"MOST_ROWS": most, "STEPS": 30 if pace > 3 else 12}
+            constants = {"MOST_ROWS": most, "STEPS": 60 if pace > 10 else 30 if pace > 3 else 12}
             promise = 0.9 if rows <= 1.15 * most else 0.6 if rows <= 1.5 * most else 0.35
             yield Family("kernel", "kernel", constants, 0.2 + _kernel(used), promise, why)
 

@@ -43,7 +43,8 @@ class Forest(Learner):
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
         inputs, trees = self.inputs_(X), self.forest_.estimators_
-        values = sum(tree.predict(inputs, check_input=False) for tree in trees) / len(trees)
+        values = np.asarray(sum(tree.predict(inputs, check_input=False) for tree in trees))
+        values = values / len(trees)
         # No class is ever ruled out: a log loss would not forgive it.
         return self.scale_.back(values) if self.scale_ else 0.995 * values + 0.005 * self.shares_
 

@@ -38,27 +38,25 @@ class Trees:
             places[trees, table[0, :, cut]] = places[:, cut]
             places[trees, table[1, :, cut]] = cut + 1
         self.parents, self.asked = places[:, :most].T.copy(), table[2].T.copy()
-        self.values = np.zeros(real.shape)
+        self.values: np.ndarray = np.zeros(real.shape)
         self.values[trees.repeat(sizes + 1), places[:, :most:-1][real]] = leaves
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return np.vstack(
-            [self.sums(rows) for rows in np.array_split(matrix, len(matrix) // ROWS_AT_ONCE + 1)]
-        )
+        batches = np.array_split(matrix, len(matrix) // ROWS_AT_ONCE + 1)
+        return np.vstack([self.sums(rows) for rows in batches])
 
     def sums(self, rows: np.ndarray) -> np.ndarray:
         answers = self.questions(rows)
         total = np.zeros((self.outputs, 64 * answers.shape[1]))
-        step = self.outputs * max(1, CELLS_AT_ONCE // total.size)
-        for first in range(0, len(self.sizes), step):
-            places = self.places(answers, slice(first, first + step))
-            starts = self.values.shape[1] * np.arange(first, first + len(places))
-            few = self.outputs * max(1, step // self.outputs // 24)
+        rounds = max(1, CELLS_AT_ONCE // total.size)
+        # A value and its index take far more room than a bit, so fewer are looked up at a time.
+        many, few = self.outputs * rounds, self.outputs * max(1, rounds // 24)
+        for first in range(0, len(self.sizes), many):
+            places = self.places(answers, slice(first, first + many))
+            starts = self.values.shape[1] * np.arange(first, first + len(places))[:, None]
             for at in range(0, len(places), few):
-                found = self.values.take(
-                    places[at : at + few] + starts[at : at + few, None], mode="wrap"
-                )
-                total += found.reshape(-1, *total.shape).sum(axis=0)
+                indices = places[at : at + few] + starts[at : at + few]
+                total += self.values.take(indices, mode="wrap").reshape((-1, *total.shape)).sum(0)
         return total.T[: len(rows)]
 
     def places(self, answers: np.ndarray, trees: slice) -> np.ndarray:

@@ -26,7 +26,7 @@ class XGBoost(Boosted):
         work: float = WORK,
         most_rounds: int = 800,
         max_depth: int = DEPTH,
-        min_child_weight: float = 2.0,
+        min_child_weight: float = 0.8,
         colsample_bylevel: float = 0.5,
         subsample: float = 0.75,
         reg_lambda: float = 3.0,

@@ -46,7 +46,8 @@ class TuningAgent:
 
 def _worth_tuning(brief: Brief, base: Path) -> Iterator[tuple[int, Scored]]:
     """The best path of each built-in model that may yet matter, and its rank."""
-    evidence, best = brief.evidence, {}
+    evidence = brief.evidence
+    best: dict[str, Path] = {}
     for path in (*brief.finished, base, *(scored.path for scored in evidence.scored)):
         if path["model_selection"].source == "builtin":
             best.setdefault(path["model_selection"].id, path)
@@ -96,7 +97,7 @@ def _ideas(brief: Brief, scored: Scored, done: list[str]) -> Iterator[tuple[str,
 
 def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Iterator[tuple]:
     patient: dict[str, Any] = {"learning_rate": 0.025, "most_rounds": 2500, "max_bin": 255}
-    patient["work"] = round(0.14 * brief.pace, 2)
+    patient["work"] = round(0.12 * brief.pace, 2)
     distance = scored.learnt.get("distance", 10.0)
     quick = baseline_seconds(brief, distance)
     slow = min(patient["work"], 4 * quick if distance < 40 else patient["work"])

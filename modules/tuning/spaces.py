@@ -65,6 +65,11 @@ VARIANTS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
             {"smooth": True, "bend": 0.0, "dropout": 0.02, "decay": 0.3, "depth": 3, "width": 96},
             "rounded units and no ramps suit a target that follows a formula",
         ),
+        (
+            "deeper",
+            {"smooth": True, "dropout": 0.02, "decay": 0.3, "depth": 3, "learning_rate": 0.01},
+            "a third layer of rounded units can follow how columns act together",
+        ),
     ],
     "kernel": [("rough", {"rough": True}, "a rougher kernel follows steps and near twins better")],
 }
