@@ -45,6 +45,12 @@ class Dispatcher(Generic[Need]):
             self._later = list(needs)
             self._changed.notify_all()
 
+    def make_room(self) -> None:
+        """Start no more of the queued work, and return when a worker is free."""
+        with self._changed:
+            self._later = []
+            self._changed.wait_for(lambda: self._error or len(self._running) < len(self._threads))
+
     def close(self, kill: Callable[[], None]) -> None:
         with self._changed:
             self._closed = True

@@ -77,6 +77,9 @@ class Trainer:
     def queue(self, needs: Iterable[Need]) -> None:
         self._dispatcher.queue(needs)
 
+    def make_room(self) -> None:
+        self._dispatcher.make_room()
+
     def stop(self) -> None:
         """Kill what is running, and start nothing more."""
         self._limits.left, self._limits.vital = lambda: 0.0, False

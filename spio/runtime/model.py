@@ -2,18 +2,22 @@
 
 import os
 import pickle
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from .pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
 from .plans import load_plan
 
 _BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000
+_LIMITING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Model:
                 if blob not in self._opened:
                     self._opened[blob] = pickle.loads(blob)
         size = min(_BATCH_ROWS, max(1000, _BATCH_CELLS // max(1, X.shape[1])))
-        with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+        with _one_blas_thread(len(X)), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
             for start in range(0, len(X), size):
                 rows = slice(start, start + size)
                 features = {
@@ -93,3 +97,20 @@ def fit_once(recipe: Recipe, X: pd.DataFrame, labels: Labels, threads: int = 1) 
     prefix, frames = fit_prefix(recipe, X, labels, threads)
     model = fit_model(recipe, prefix, frames["encoded"], labels, threads)
     return Fit(pickle.dumps(prefix), pickle.dumps(model))
+
+
+@contextmanager
+def _one_blas_thread(rows: int) -> Iterator[None]:
+    """Our threads fill the cores, so BLAS's own only contend with them.
+
+    Finding the libraries takes longer than a few rows do. And of calls that overlap, only one may
+    set the limit, or another would take it for the caller's and leave it in place.
+    """
+    if rows < 1000 or not _LIMITING.acquire(blocking=False):
+        yield
+        return
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _LIMITING.release()

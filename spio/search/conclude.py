@@ -113,6 +113,7 @@ class Conclusion:
 
     def _passes(self, paths: Sequence[Path]) -> bool:
         lab = self._lab
+        lab.trainer.make_room()  # or the gate's seconds would pass while it waits for a worker
         verdicts = lab.gate.check(list(paths))
         for path in paths:
             if (rejection := verdicts[path.key]) is None or path.key in lab.rejected:

@@ -1,3 +1,5 @@
+import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from spio.core.plan import MODULES
 from spio.core.task import Table, Task
 from spio.harness.workers import Workers
 from spio.journal import Journal
+from spio.search.conclude import Conclusion
 from spio.search.lab import Lab
 from spio.search.loop import search
 
@@ -128,3 +131,30 @@ def test_s_takes_the_best_path_and_e_the_best_k(run, optimizer, weights):
     result, _ = run("search.rounds=1", "modules.candidates=1", optimizer, *off)
     assert [member.weight for member in result.model.members] == weights
     assert list(result.leaderboard["weight"][: len(weights)]) == weights
+
+
+def test_the_gate_does_not_spend_its_time_waiting_for_a_worker(tmp_path):
+    started, busy = threading.Event(), []
+
+    class Slow(Workers):
+        def run(self, job):
+            if job.function.endswith("train_model") and not busy:
+                busy.append(True)
+                started.set()
+                time.sleep(0.5)
+                ending = super().run(job)
+                busy[0] = False
+                return ending
+            return super().run(job)
+
+    with Slow(1) as workers:
+        budget = Budget(10, -600, clock=lambda: 0.0)
+        lab = Lab(TASK, rows(), fit_settings([]), budget, Journal(), workers, tmp_path)
+        lab.trainer.queue((lab.base, fold) for fold in lab.folds.core)
+        started.wait()
+        seen = []
+        lab.gate.check = lambda paths: seen.append(busy[0]) or {lab.base.key: None}
+        assert Conclusion(lab, None, 0.0, 0)._passes([lab.base])
+        lab.trainer.close()
+    assert seen == [False]
+    assert not lab.has(lab.base, 1)

@@ -5,11 +5,13 @@ import os
 import shutil
 import stat
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from spio import InputError, load
 from spio.output.run_folder import Run
@@ -39,6 +41,17 @@ def test_a_moved_run_predicts_the_same(fitted_run, folder, rows):
     expected = load(fitted_run().folder).predict_proba(rows)
     np.testing.assert_array_equal(load(folder).predict_proba(rows), expected)
     assert str(fitted_run().folder.parent) not in (folder / "model" / "model.json").read_text()
+
+
+def test_large_batches_side_by_side_agree_and_leave_blas_as_it_was(fitted_run, rows, monkeypatch):
+    monkeypatch.setattr("spio.runtime.model._BATCH_ROWS", 500)
+    model, large = load(fitted_run().folder), pd.concat([rows] * 60)
+    expected = np.tile(model.predict_proba(rows), (8, 60, 1))
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        found = list(pool.map(model.predict_proba, [large] * 8))
+        assert threadpool_info() == before
+    np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
 def test_the_folder_holds_what_the_manual_lists(fitted_run):
