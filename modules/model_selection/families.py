@@ -39,7 +39,7 @@ def baseline(brief: Brief) -> Family:
 def baseline_seconds(brief: Brief, distance: float) -> float:
     """What a fold of the baseline costs, by formula, once it is known how far it must go.
 
-    It is coarser than the plan's `round_seconds`, to use which an agent would import LightGBM.
+    The plan's `round_seconds` is finer, but an agent would have to import LightGBM to call it.
     """
     width, classes = len(brief.features), len(brief.task.classes)
     tree = 3e-4 + brief.rows * (width * 2e-9 + 6e-8) + width * 2e-5

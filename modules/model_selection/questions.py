@@ -16,10 +16,8 @@ class Questions:
         self.asked, self.count = np.full(len(columns), -1, np.int32), 0
         self.limits, self.sets = [], []
         for column in np.unique(columns):
-            cuts, pairs = (
-                np.flatnonzero(columns == column),
-                members[:, columns[members[0]] == column],
-            )
+            cuts = np.flatnonzero(columns == column)
+            pairs = members[:, columns[members[0]] == column]
             if pairs.size:
                 within = np.zeros((len(cuts), pairs[1].max() + 1), bool)
                 within[np.searchsorted(cuts, pairs[0]), pairs[1]] = True

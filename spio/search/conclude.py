@@ -54,9 +54,8 @@ class Conclusion:
         further = 0.0
         if self._refit:  # a fit for each chosen path, where the search made one for each fold
             further = seconds * max(0.1, 0.7 / (len(lab.folds.core) + 1))
-        if (finished := len(lab.finished())) != self._finished and (
-            self._predict_rows or lab.slack
-        ):
+        finished = len(lab.finished())
+        if finished not in (0, self._finished) and (self._predict_rows or lab.slack):
             self._finished = finished
             choice = choose(lab, *ranked(lab))
             self._note_predicting(choice)
