@@ -13,11 +13,8 @@ def trees_of(booster: lightgbm.Booster) -> Trees:
     """Trees whose sums are the booster's raw scores for float32 rows."""
     text = booster.model_to_string()
 
-    def lines(name: str) -> list[str]:
-        return re.findall(f"\n{name}=(.*)", text)
-
     def numbers(name: str, kind: type = int) -> np.ndarray:
-        joined = " ".join(lines(name)).strip()
+        joined = " ".join(re.findall(f"\n{name}=(.*)", text)).strip()
         return np.fromstring(joined, kind, sep=" ") if joined else np.zeros(0, kind)
 
     kinds, exact = numbers("decision_type"), numbers("threshold", float).clip(-3e38, 3e38)

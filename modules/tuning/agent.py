@@ -125,11 +125,11 @@ def _boosting(brief: Brief, scored: Scored, done: list[str], known: dict) -> Ite
         yield "search", why, parts | {"TRIALS": trials}
     elif not done:
         why = "Smaller steps and more of them nearly always help boosted trees."
-        whole = min(scored.losses) >= 0  # a distance learnt on a subsample would fall short
         if brief.rows < 10_000:  # the baseline's trees are small to be quick
-            yield "patient", why, {"SETTINGS": patient | lightgbm_starts(brief.rows)[0]}
-        else:
-            yield "patient", why, {"SETTINGS": patient | ({"distance": distance} if whole else {})}
+            patient |= lightgbm_starts(brief.rows)[0]
+        elif min(scored.losses) >= 0:  # a distance learnt on a subsample would fall short
+            patient["distance"] = distance
+        yield "patient", why, {"SETTINGS": patient}
 
 
 def _code(why: str, parts: dict[str, Any]) -> str:

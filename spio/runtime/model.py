@@ -56,10 +56,11 @@ class Model:
         """Values, or class probabilities, for rows that the schema has conformed."""
         classes = self.members[0].recipe.n_classes
         total = np.zeros((len(X), classes) if classes else len(X))
-        fits = [(member, fit) for member in self.members for fit in member.fits]
-        for member, fit in fits:
+        for member in self.members:
             for module in ("preprocessing", "feature_engineering", "model_selection"):
                 load_plan(member.recipe.code[module])
+        fits = [(member, fit) for member in self.members for fit in member.fits]
+        for _, fit in fits:
             for blob in (fit.prefix, fit.model):
                 if blob not in self._opened:
                     self._opened[blob] = pickle.loads(blob)
