@@ -3,30 +3,30 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from spio.core.budget import Allowance
 from spio.core.evidence import Evidence, Scored
-from spio.core.plan import Path, Plan
+from spio.core.plan import Plan, PlanPath
 from spio.core.profile import Profile
 from spio.core.task import Task
 
 
 @dataclass(frozen=True)
-class Brief:
+class Context:
     task: Task
     profile: Profile
     metric: str
     evidence: Evidence
     round: int
-    base: Path | None  # the best preprocessing and features so far, with the baseline model
-    finished: tuple[Path, ...]  # paths that have all their folds, best first
+    base: PlanPath | None  # the best preprocessing and features so far, with the baseline model
+    finished: tuple[PlanPath, ...]  # paths that have all their folds, best first
     rows: int  # that one fit trains on
-    # Seconds of one core for each fold, over the whole search. It comes from the budget alone, so
-    # a plan's size does not depend on the machine or the clock...
+    time: Allowance
     pace: float
     affordable: float  # ...whereas this, what is left of them now, only rules plans out
     folds: int  # that a path needs to be chosen
     catboost: bool
 
-    def scored(self, path: Path | None) -> Scored | None:
+    def scored(self, path: PlanPath | None) -> Scored | None:
         outcome = self.evidence.outcomes.get(path.key) if path else None
         return outcome if isinstance(outcome, Scored) else None
 
@@ -51,8 +51,8 @@ class Brief:
 
 
 class Agent(Protocol):
-    def baseline(self, brief: Brief, parent: str | None) -> Plan:
+    def baseline(self, context: Context, parent: str | None) -> Plan:
         """The least that a pipeline needs. Its code is the same all through a search."""
 
-    def candidates(self, brief: Brief) -> list[Plan]:
+    def candidates(self, context: Context) -> list[Plan]:
         """Plans that are not in the evidence yet, the most promising first."""

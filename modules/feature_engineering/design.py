@@ -49,7 +49,7 @@ class Design:
         step(self.texts, "text", texts, TOPICS=dict(self.texts))
         step(True, "sparse_labels", "DropSparseLabels()")
         strongest = f"KeepStrongest({min(self.strongest, default=0)}, task)"
-        step(self.strongest, ".common.screen", strongest)
+        step(self.strongest, "..common.plans.screen", strongest)
         summary = ", ".join(self.ideas).replace("_", " ")
         lines = [
             f'"""Features: {summary}. `build`, at the end, lists the steps."""',
@@ -62,4 +62,4 @@ class Design:
             *calls,
             "    )",
         ]
-        return join("\n".join(lines), "feature_engineering")
+        return join("\n".join(lines), "feature_engineering/plans")

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations
 
-from spio.core.profile import Column
-from spio.modules.agent import Brief
+from spio.core.profile import ColumnProfile
+from spio.modules.agent import Context
 from spio.modules.feature_engineering.design import Design
 from spio.modules.feature_engineering.patterns import parts_of
 
@@ -17,12 +17,12 @@ _MOST_TEXT_BYTES_A_SECOND = 250_000  # of a fit's share of the budget
 class Ideas:
     """Each method gives an idea, or None where the table does not call for it."""
 
-    def __init__(self, brief: Brief, design: Design, available: set[str]) -> None:
-        self._brief, self._design = brief, design
-        self._gains = brief.features
-        usable = [column for column in brief.profile.columns if column.name in available]
+    def __init__(self, context: Context, design: Design, available: set[str]) -> None:
+        self._context, self._design = context, design
+        self._gains = context.features
+        usable = [column for column in context.profile.columns if column.name in available]
         self._columns = sorted(usable, key=lambda column: -self._gains.get(column.name, 0))
-        self._rows = len(brief.profile.sample)
+        self._rows = len(context.profile.sample)
 
     def __iter__(self) -> Iterator[Callable[[], Idea]]:
         yield from (self.structure, self.text, self.totals, self.arithmetic)
@@ -33,7 +33,7 @@ class Ideas:
         parts = []
         keys = [column.name for column in self._of("date") if column.distinct < self._rows / 4]
         for column in self._labels()[:_MOST_KEYS]:
-            cells = self._brief.profile.sample[column.name]
+            cells = self._context.profile.sample[column.name]
             if column.distinct < 0.9 * cells.count():
                 keys.append(column.name)
             for part in parts_of(column.name, cells):
@@ -54,11 +54,11 @@ class Ideas:
         ), f"In this table, {'; '.join(found)}."
 
     def text(self) -> Idea:
-        texts, allowed = [], _MOST_TEXT_BYTES_A_SECOND * self._brief.pace
+        texts, allowed = [], _MOST_TEXT_BYTES_A_SECOND * self._context.pace
         for column in sorted(self._labels(), key=lambda column: column.kind != "text"):
-            cells = self._brief.profile.sample[column.name].dropna().iloc[:1000]
+            cells = self._context.profile.sample[column.name].dropna().iloc[:1000]
             words = cells.str.count(r"[^\W\d_]{2,}").mean()
-            size = cells.str.len().mean() * self._brief.rows * column.distinct / self._rows
+            size = cells.str.len().mean() * self._context.rows * column.distinct / self._rows
             if (column.kind == "text" or words >= 2.5) and size <= allowed:
                 texts.append((column.name, 16 if words > 8 else 8))
                 allowed -= size
@@ -95,16 +95,16 @@ class Ideas:
         ][:4]
         why = f"{len(keys)} strong columns repeat exact values, which may each stand for something."
         design = Design(counted=tuple(keys)) + self._effects([(key,) for key in keys])
-        cheap = len(self._brief.task.classes) <= 2  # each class takes columns of its own
-        return (design, why) if keys and cheap and self._brief.rows >= 1500 else None
+        cheap = len(self._context.task.classes) <= 2  # each class takes columns of its own
+        return (design, why) if keys and cheap and self._context.rows >= 1500 else None
 
     def pairs(self) -> Idea:
         """Only for labels with many values: trees find other pairs by themselves."""
         labels = [column for column in self._labels()[:5] if column.distinct <= self._rows / 5]
         pairs = [(first.name, second.name) for first, second in combinations(labels, 2)]
-        pairs = pairs[: 6 if len(self._brief.task.classes) <= 3 else 2]
+        pairs = pairs[: 6 if len(self._context.task.classes) <= 3 else 2]
         why = f"{len(pairs)} pairs of many-valued labels may act together."
-        return (self._effects(pairs), why) if pairs and self._brief.rows >= 600 else None
+        return (self._effects(pairs), why) if pairs and self._context.rows >= 600 else None
 
     def group_means(self) -> Idea:
         def gain(key: str) -> float:
@@ -123,10 +123,10 @@ class Ideas:
         why = f"The model makes real use of only {used} of its {len(self._gains)} columns."
         return Design(strongest=(max(8, used),)), why
 
-    def _of(self, *kinds: str) -> list[Column]:
+    def _of(self, *kinds: str) -> list[ColumnProfile]:
         return [column for column in self._columns if column.kind in kinds and column.distinct]
 
-    def _labels(self) -> list[Column]:
+    def _labels(self) -> list[ColumnProfile]:
         return [c for c in self._of("categorical", "text", "identifier") if c.distinct > _MANY]
 
     def _effects(

@@ -5,7 +5,7 @@ from typing import Any
 
 from spio.core.plan import Plan
 from spio.core.task import VERY_WIDE
-from spio.modules.agent import Brief
+from spio.modules.agent import Context
 from spio.modules.template import render
 
 _WIDE = 150  # columns
@@ -13,50 +13,58 @@ _SKEWED = 0.7
 
 
 class PreprocessingAgent:
-    def baseline(self, brief: Brief, parent: str | None) -> Plan:
-        if brief.metric == "rmsle":
-            code = render("preprocessing/power_target.py", POWER=0.0, SHIFT=1.0)
+    def baseline(self, context: Context, parent: str | None) -> Plan:
+        if context.metric == "rmsle":
+            code = render("preprocessing/plans/power_target.py", POWER=0.0, SHIFT=1.0)
             why = "The metric compares logarithms, so the models learn log(1 + target)."
             return Plan("preprocessing", "log_target", code, why, baseline=True)
-        if len(brief.task.columns) > VERY_WIDE:
+        if len(context.task.columns) > VERY_WIDE:
             why = "So many columns would take the whole budget, so only the strongest 150 go on."
             return Plan(
-                "preprocessing", "sieve", render("preprocessing/sieve.py"), why, baseline=True
+                "preprocessing",
+                "univariate_filter",
+                render("preprocessing/plans/univariate_filter.py"),
+                why,
+                baseline=True,
             )
         why = "Drops constant columns, and leaves blanks and categories to the models."
-        return Plan("preprocessing", "clean", render("preprocessing/clean.py"), why, baseline=True)
+        return Plan(
+            "preprocessing", "clean", render("preprocessing/plans/clean.py"), why, baseline=True
+        )
 
-    def candidates(self, brief: Brief) -> list[Plan]:
-        if brief.metric == "rmsle" or not (brief.base and brief.base["preprocessing"].baseline):
+    def candidates(self, context: Context) -> list[Plan]:
+        if context.metric == "rmsle" or not (
+            context.base and context.base["preprocessing"].baseline
+        ):
             return []  # these are alternatives to the baseline; they do not add up
         plans = [
             Plan(
                 "preprocessing",
                 name,
-                render(f"preprocessing/{file}", **values),
+                render(f"preprocessing/plans/{file}", **values),
                 why,
                 None,
-                brief.round,
+                context.round,
             )
-            for name, file, values, why in _ideas(brief)
+            for name, file, values, why in _ideas(context)
         ]
-        return [plan for plan in plans if plan.id not in brief.evidence.plans]
+        return [plan for plan in plans if plan.id not in context.evidence.plans]
 
 
-def _ideas(brief: Brief) -> Iterator[tuple[str, str, dict[str, Any], str]]:
-    width, target = len(brief.task.columns), brief.profile.target.stats
+def _ideas(context: Context) -> Iterator[tuple[str, str, dict[str, Any], str]]:
+    width, target = len(context.task.columns), context.profile.target.stats
     if width > _WIDE:
         for count in (40, 120):
-            if count > 40 and not brief.can_gamble():
+            if count > 40 and not context.can_gamble():
                 break
             why = f"The table has {width} columns; a quick model picks the {count} that matter."
             yield f"strongest_{count}", "narrow.py", {"COUNT": count}, why
-    if width > VERY_WIDE and brief.pace * brief.folds > 0.25 * width:
+    if width > VERY_WIDE and context.pace * context.folds > 0.25 * width:
         yield (
             "all_columns",
             "clean.py",
             {},
-            "There is time to try the columns that were sieved out.",
+            "There is time to try the columns that were filtered out.",
         )
     if target.get("skew", 0) > _SKEWED and target["min"] >= 0:
         why = f"The target is never negative and has a long tail (skew {target['skew']:.1f})"
@@ -66,16 +74,16 @@ def _ideas(brief: Brief) -> Iterator[tuple[str, str, dict[str, Any], str]]:
         else:
             why += "; its square root is more even."
             yield "root_target", "power_target.py", {"POWER": 0.5}, why
-    gains = brief.features
+    gains = context.features
     codes = [
         column.name
-        for column in brief.profile.of_kind("numeric")
+        for column in context.profile.of_kind("numeric")
         if column.stats.get("whole") == 1
-        and 4 <= column.distinct <= min(60, brief.rows / 40)
+        and 4 <= column.distinct <= min(60, context.rows / 40)
         and column.stats["max"] - column.stats["min"] > 2 * column.distinct
         and gains.get(column.name, 0) > 0.005
     ]
-    if codes and width <= _WIDE and brief.can_gamble():
+    if codes and width <= _WIDE and context.can_gamble():
         why = (
             f"{len(codes)} of the columns that the baseline uses hold a few scattered whole "
             "numbers, which may be codes."

@@ -27,11 +27,11 @@ def space_of(family: str, rows: int) -> Space:
             "subsample": {"low": 0.5, "high": 1.0},
             "reg_lambda": _log(0.1, 30.0),
         },
-        "network": {
+        "mlp": {
             "dropout": {"low": 0.0, "high": 0.4},
             "learning_rate": _log(0.001, 0.01),
             "decay": _log(0.02, 3.0),
-            "bend": {"choices": [0.0, 0.4, 1.0, 2.0]},
+            "spline_scale": {"choices": [0.0, 0.4, 1.0, 2.0]},
             "depth": {"low": 1, "high": 3},
         },
         "forest": {"leaf_rows": _log(1, 20), "max_features": {"low": 0.1, "high": 1.0}},
@@ -54,15 +54,22 @@ def lightgbm_starts(rows: int) -> list[dict[str, Any]]:
 
 # Settings worth one try each, for families whose fits are too dear, or too alike, for a search.
 VARIANTS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
-    "network": [
+    "mlp": [
         (
             "sharper",
-            {"bend": 1.5, "dropout": 0.0, "decay": 0.3},
+            {"spline_scale": 1.5, "dropout": 0.0, "decay": 0.3},
             "larger ramps and no dropout suit a target that can be learnt closely",
         ),
         (
             "smoother",
-            {"smooth": True, "bend": 0.0, "dropout": 0.02, "decay": 0.3, "depth": 3, "width": 96},
+            {
+                "smooth": True,
+                "spline_scale": 0.0,
+                "dropout": 0.02,
+                "decay": 0.3,
+                "depth": 3,
+                "width": 96,
+            },
             "rounded units and no ramps suit a target that follows a formula",
         ),
         (
@@ -71,5 +78,7 @@ VARIANTS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
             "a third layer of rounded units can follow how columns act together",
         ),
     ],
-    "kernel": [("rough", {"rough": True}, "a rougher kernel follows steps and near twins better")],
+    "gaussian_process": [
+        ("rough", {"rough": True}, "a rougher kernel follows steps and near twins better")
+    ],
 }

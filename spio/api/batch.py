@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from spio.harness.job import Done, Job
-from spio.harness.workers import Workers
 from spio.runtime.errors import PlanError
 from spio.runtime.model import Model
+from spio.workers.executor import Done, Job
+from spio.workers.local import LocalExecutor
 
 _ROWS_A_WORKER = 2000  # fewer take less time than opening the model does
 _SECONDS, _SECONDS_A_ROW = 600.0, 0.01
 
 
-def predict_in_workers(workers: Workers, model: Model, X: pd.DataFrame) -> np.ndarray:
+def predict_in_workers(workers: LocalExecutor, model: Model, X: pd.DataFrame) -> np.ndarray:
     count = max(1, min(workers.jobs, len(X) // _ROWS_A_WORKER))
     jobs = [
         Job(
@@ -28,7 +28,7 @@ def predict_in_workers(workers: Workers, model: Model, X: pd.DataFrame) -> np.nd
         # A worker that was killed from outside must not cost the whole run its model.
         ending = first if isinstance(first, Done) else workers.run(job)
         if not isinstance(ending, Done):
-            raise PlanError(ending.module or "model_selection", ending.reason)
+            raise PlanError(ending.step or "model_selection", ending.reason)
         parts.append(np.asarray(ending.value, dtype=float))
     return np.concatenate(parts)
 

@@ -25,10 +25,10 @@ from spio.core.settings.files import settings_from
 from spio.core.settings.keys import flattened
 from spio.data.target import MIN_ROWS
 from spio.harness.predicting import predict
-from spio.harness.workers import warm_up
 from spio.output.held_run import HeldRun
 from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
+from spio.workers.local import warm_up
 
 if TYPE_CHECKING:
     from spio.output.explain.rows import Reasons

@@ -19,19 +19,19 @@ import numpy as np
 from spio.api.batch import predict_in_workers
 from spio.api.inputs import Inputs
 from spio.core.budget import Budget
+from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
 from spio.data.submission import submission_frame
-from spio.harness.workers import Workers
-from spio.journal import Event, Journal
 from spio.llm.usage import totals
-from spio.output.claim import remove_work
+from spio.output.lock import remove_work
 from spio.output.run_folder import Run
 from spio.output.summary import describe_choice, oof_frame, write_summary
 from spio.runtime.errors import InputError, PlanError
+from spio.runtime.io.writing import write_csv
 from spio.runtime.model import Model
 from spio.runtime.storage import probe_rows, save_model
-from spio.runtime.writing import write_csv
-from spio.search.result import Result
+from spio.search.result import SearchResult
+from spio.workers.local import LocalExecutor
 
 _SAVING_SECONDS = 0.6
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
@@ -73,13 +73,13 @@ class Finisher:
     budget: Budget
     journal: Journal
 
-    def finish(self, result: Result | None, report: bool) -> Run:
+    def finish(self, result: SearchResult | None, report: bool) -> Run:
         """With no result, picks up after an earlier attempt's `saved` event."""
         holdout, test = self.inputs.data.holdout, self.inputs.test
         model = result.model if result else Run.open(self.folder).model
         final = not (result and result.interrupted)
         jobs = self.settings.jobs or joblib.cpu_count()
-        with ThreadPoolExecutor() as pool, Workers(jobs) as workers:
+        with ThreadPoolExecutor() as pool, LocalExecutor(jobs) as workers:
 
             def later(X: Any) -> Future[np.ndarray]:
                 return pool.submit(predict_in_workers, workers, model, X)
@@ -102,7 +102,7 @@ class Finisher:
             remove_work(self.folder)
         return run
 
-    def _save(self, result: Result, probed: Future[np.ndarray]) -> dict[str, Any]:
+    def _save(self, result: SearchResult, probed: Future[np.ndarray]) -> dict[str, Any]:
         data, metric, model = self.inputs.data, self.inputs.metric, result.model
         for name in ("report.html", "submission.csv"):  # an interrupted attempt's, of another model
             (self.folder / name).unlink(missing_ok=True)
@@ -173,7 +173,7 @@ class Finisher:
             self.journal.warn(text)
         write_csv(frame, self.folder / "submission.csv")
 
-    def _write_report(self, run: Run, result: Result | None) -> Run:
+    def _write_report(self, run: Run, result: SearchResult | None) -> Run:
         table = self.inputs.data.table
         try:
             from spio.output.report import write_report

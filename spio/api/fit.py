@@ -12,20 +12,20 @@ from spio.api.inputs import Inputs, read_inputs
 from spio.api.interrupts import Interrupted, held_back
 from spio.api.resuming import check_resumable, check_same_libraries
 from spio.core.budget import Budget
+from spio.core.journal import Event, Journal, read_events
 from spio.core.settings import Settings
 from spio.core.settings.files import config_text
 from spio.core.settings.limits import check_settings
-from spio.harness.workers import warm_up
-from spio.journal import Event, Journal, read_events
-from spio.output.claim import abandon, check_free, claimed, fresh_folder, remove_work
+from spio.output.lock import abandon, check_free, claimed, fresh_folder, remove_work
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.errors import InputError
-from spio.runtime.reading import RawTable
+from spio.runtime.io.reading import RawTable
 from spio.runtime.storage import FORMAT
 from spio.search.loop import search
-from spio.search.result import Result
+from spio.search.result import SearchResult
+from spio.workers.local import warm_up
 
 
 def fit(
@@ -92,7 +92,7 @@ def _open_journal(folder: Path, settings: Settings, inputs: Inputs, budget: Budg
 
 def _search(
     folder: Path, settings: Settings, inputs: Inputs, budget: Budget, journal: Journal, report: bool
-) -> Result:
+) -> SearchResult:
     task, table = inputs.data.task, inputs.data.table
     check_same_libraries(folder, journal.earlier, library_versions())
     if not journal.earlier:

@@ -8,8 +8,8 @@ import pandas as pd
 from spio.core.settings import Settings
 from spio.data.prepare import Prepared, prepare, read_options
 from spio.harness.metrics import Metric, get_metric
-from spio.harness.validators.rules import check_rules, forbidden
-from spio.runtime.reading import RawTable, Source
+from spio.runtime.io.reading import RawTable, Source
+from spio.validators.rules import check_rules, forbidden
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import yaml
 
+from spio.core.journal import Event
 from spio.core.settings import Settings
 from spio.core.settings.files import config_text, read_config
 from spio.core.settings.keys import build, flattened
-from spio.journal import Event
 from spio.runtime.errors import InputError
 from spio.runtime.storage import check_format
 

@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
+from spio.core.journal import Journal
 from spio.core.profile import profile
 from spio.core.settings import Settings
 from spio.core.settings.files import config_text
 from spio.data.prepare import Prepared, prepare
-from spio.harness import confine
-from spio.harness.job import Job, Stopped
 from spio.harness.metrics import get_metric
-from spio.harness.workers import Workers
-from spio.journal import Journal
 from spio.llm.client import connect
 from spio.llm.errors import Unavailable
 from spio.llm.replies import code_of
-from spio.modules.prompting.sharing import Sharing, quoted
+from spio.llm_agent.sharing import Sharing, quoted
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.errors import InputError
-from spio.runtime.reading import RawTable
+from spio.runtime.io.reading import RawTable
 from spio.runtime.schema import Labelled, Schema
+from spio.workers import confine
+from spio.workers.executor import Job, Stopped
+from spio.workers.local import LocalExecutor
 
 _SYSTEM = "You are a data scientist who writes Python for machine learning on tables."
 _LEAST_SECONDS = 10.0  # a script cannot stop early as a search can, so a tiny budget is no limit
@@ -59,7 +59,7 @@ def run_baseline(
     seconds = max(settings.budget.seconds, _LEAST_SECONDS)
     confined = system != "xgboost"
     job = Job(f"spio.bench.learners:{function}", arguments, seconds, confined, threads=threads)
-    with Workers(1, settings.budget.memory_gb) as workers:
+    with LocalExecutor(1, settings.budget.memory_gb) as workers:
         ending = workers.run(job)
     if isinstance(ending, Stopped):
         raise BaselineFailed(ending.reason)

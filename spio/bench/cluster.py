@@ -11,7 +11,7 @@ from typing import Any
 
 from spio import __version__
 from spio.bench.cell import Failed, Order, Outcome
-from spio.bench.parcel import Parcel, carry_out, pack, unpack
+from spio.bench.payload import Parcel, carry_out, pack, unpack
 from spio.bench.runners import Runners
 from spio.data.sources.cache import optional_library
 from spio.runtime.errors import InputError

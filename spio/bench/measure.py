@@ -13,16 +13,16 @@ from spio.api.fit import fit
 from spio.bench.baselines import BaselineFailed, run_baseline
 from spio.bench.cell import Failed, Order, Outcome, Scored
 from spio.bench.splitting import split_table
+from spio.core.journal import read_events
 from spio.core.settings import Settings
 from spio.harness.metrics import Metric, get_metric
-from spio.harness.workers import Workers
-from spio.journal import read_events
 from spio.llm.usage import totals
 from spio.output.run_folder import Run
 from spio.runtime.errors import InputError, PlanError
+from spio.runtime.io.writing import write_csv
 from spio.runtime.schema import Labelled, Schema
-from spio.runtime.writing import write_csv
 from spio.search.loop import NoModel
+from spio.workers.local import LocalExecutor
 
 
 def measure(order: Order) -> Outcome:
@@ -72,7 +72,7 @@ def _tested(order: Order) -> Scored:
         run = fit(settings, source=train, report=False)
         seconds, schema = time.monotonic() - start, run.schema
         held = schema.labelled(test)
-        with Workers(settings.jobs or 1) as workers:
+        with LocalExecutor(settings.jobs or 1) as workers:
             predictions = predict_in_workers(workers, run.model, held.X)
         factors, validation = run.model.class_factors, run.summary["score"]
         weight = _llm_weight(run, settings)

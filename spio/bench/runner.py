@@ -6,7 +6,7 @@ import queue
 import threading
 from typing import Any, BinaryIO
 
-from spio.harness.launch import launcher
+from spio.workers.launch import launcher
 
 
 def serve() -> None:

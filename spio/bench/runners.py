@@ -14,7 +14,7 @@ import time
 from contextlib import suppress
 
 from spio.bench.cell import Failed, Order, Outcome
-from spio.harness.launch import search_path
+from spio.workers.launch import search_path
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # A Dask worker is never told if the sweep that it served was killed.

@@ -8,7 +8,7 @@ from spio.bench.cell import Order
 from spio.core.task import Table
 from spio.data.prepare import prepare, read_hints, read_options
 from spio.runtime.errors import InputError
-from spio.runtime.reading import RawTable, read_table
+from spio.runtime.io.reading import RawTable, read_table
 from spio.runtime.splits import Split, make_splits
 
 _PARTS = 5

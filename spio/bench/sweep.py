@@ -13,7 +13,7 @@ from spio.bench.files import identity
 from spio.bench.store import Store, clear, opened, read_outcome, write_outcome
 from spio.data.sources import Dataset
 from spio.runtime.errors import InputError
-from spio.runtime.writing import write_csv
+from spio.runtime.io.writing import write_csv
 
 # Yields each order once, as it ends, with its folder filled.
 Launcher = Callable[[Sequence[Order]], Generator[tuple[Order, Outcome], None, None]]

@@ -14,12 +14,12 @@ from spio.core.settings.data import ReadSettings
 from spio.data.prepare import read_options
 from spio.harness import predicting
 from spio.harness.metrics import METRICS, Metric, get_metric
-from spio.harness.workers import warm_up
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
-from spio.runtime.reading import RawTable
-from spio.runtime.writing import write_csv
+from spio.runtime.io.reading import RawTable
+from spio.runtime.io.writing import write_csv
+from spio.workers.local import warm_up
 
 
 @dataclass

@@ -11,7 +11,6 @@ from spio.cli.terminal import number, plain, table, warn
 from spio.core.settings.data import ReadSettings
 from spio.core.task import Table
 from spio.data.prepare import read_options
-from spio.harness.workers import warm_up
 from spio.output.explain.measuring import is_training_table, measure_importance
 from spio.output.explain.permutation import Importance, NotMeasured
 from spio.output.explain.rows import explain_row
@@ -19,9 +18,10 @@ from spio.output.explain.stored import read_importance, write_importance
 from spio.output.report import write_report
 from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
-from spio.runtime.reading import RawTable
+from spio.runtime.io.reading import RawTable
+from spio.runtime.io.writing import write_csv
 from spio.runtime.storage import load_probe
-from spio.runtime.writing import write_csv
+from spio.workers.local import warm_up
 
 _SHOWN = 20
 _BAR = 24

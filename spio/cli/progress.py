@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from spio.cli.terminal import number, plain, warn
-from spio.journal import Event
+from spio.core.journal import Event
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -13,7 +13,7 @@ from spio.bench.sweep import Launcher, Progress, sweep
 from spio.cli.grid import SweepKeys, bench_cells, fit_cells
 from spio.cli.terminal import complain, number, plain, table, warn
 from spio.core.settings.limits import one_of
-from spio.output.claim import fresh_folder
+from spio.output.lock import fresh_folder
 from spio.runtime.errors import InputError
 
 _MOST_LINES = 40  # of a table worth printing

@@ -3,6 +3,15 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The scheduler's shares, as agents see them: seconds of one core, for one fold."""
+
+    baseline: float  # a fit of the baseline model
+    model: float  # a fit of another model
 
 
 class Budget:

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from spio.core.plan import Module, Path, Plan
+from spio.core.plan import Module, Plan, PlanPath
 
 Status = Literal["proposed", "kept", "dropped", "failed", "rejected", "skipped"]
 
 
 @dataclass(frozen=True)
 class Scored:
-    path: Path
+    path: PlanPath
     losses: Mapping[int, float]  # by fold; lower is better
     seconds: float  # worker time for one more fold, features apart
     learnt: Mapping[str, Any]  # settings that the model found for itself on the first fold
@@ -27,7 +27,7 @@ class Scored:
 
 @dataclass(frozen=True)
 class Failed:
-    path: Path
+    path: PlanPath
     module: Module  # where it surfaced; the cause may lie upstream
     reason: str  # may quote cell values
     cause: Literal["error", "timeout", "memory", "crash", "rejected", "budget"] = "error"

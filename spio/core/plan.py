@@ -11,6 +11,15 @@ Module = Literal["preprocessing", "feature_engineering", "model_selection", "tun
 MODULES: tuple[Module, ...] = ("preprocessing", "feature_engineering", "model_selection", "tuning")
 
 
+def module_of(step: str) -> Module:
+    """The module that a step of a path belongs to.
+
+    >>> module_of("feature_engineering_2")
+    'feature_engineering'
+    """
+    return next(module for module in MODULES if step.startswith(module))
+
+
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -34,19 +43,38 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Path:
+class PlanPath:
     """One plan from each module, and the model settings that its tuning plan led to."""
 
     plans: tuple[Plan, ...]
     params: Mapping[str, Any] = field(default_factory=dict)
 
-    def __getitem__(self, module: Module) -> Plan:
-        return self.plans[MODULES.index(module)]
+    def __getitem__(self, step: str) -> Plan:
+        """A step's plan, or a module's newest."""
+        return self.steps.get(step) or [plan for plan in self.plans if plan.module == step][-1]
+
+    @cached_property
+    def steps(self) -> dict[str, Plan]:
+        """The plans in the order of running, by the names that a `Recipe` gives them."""
+        first, *stack, model, tuning = self.plans
+        numbers = [f"_{n}" for n in range(1, len(stack) + 1)] if len(stack) > 1 else [""]
+        features = {f"feature_engineering{n}": plan for n, plan in zip(numbers, stack, strict=True)}
+        return {"preprocessing": first, **features, "model_selection": model, "tuning": tuning}
+
+    @property
+    def prefix(self) -> tuple[Plan, ...]:
+        """The plans that run before the model."""
+        return tuple(self.steps.values())[:-2]
+
+    @property
+    def builtin(self) -> bool:
+        """Whether all the code that it runs is SPIO's own."""
+        return all(plan.source == "builtin" for plan in self.plans[:-1])
 
     @cached_property
     def prefix_key(self) -> str:
         """Equal for paths whose models are given the same features."""
-        return digest([(plan.code, plan.source == "llm") for plan in self.plans[:2]])
+        return digest([(plan.code, plan.source == "llm") for plan in self.prefix])
 
     @cached_property
     def key(self) -> str:
@@ -65,7 +93,7 @@ class Path:
     @property
     def generated(self) -> bool:
         """Whether running it executes code from an LLM. Tuning plans are data, never executed."""
-        return any(plan.source == "llm" for plan in self.plans[:3])
+        return any(plan.source == "llm" for plan in self.plans[:-1])
 
-    def with_params(self, params: Mapping[str, Any]) -> "Path":
+    def with_params(self, params: Mapping[str, Any]) -> "PlanPath":
         return replace(self, params={**self.params, **params})

@@ -13,7 +13,7 @@ _SAMPLE_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnProfile:
     name: str
     kind: ColumnKind
     missing: float  # a share
@@ -26,12 +26,12 @@ class Profile:
     """Counts and statistics are those of `sample`, which is the whole of a modest table."""
 
     rows: int
-    columns: tuple[Column, ...]
-    target: Column
+    columns: tuple[ColumnProfile, ...]
+    target: ColumnProfile
     class_shares: tuple[float, ...]
     sample: pd.DataFrame  # features only
 
-    def of_kind(self, *kinds: ColumnKind) -> list[Column]:
+    def of_kind(self, *kinds: ColumnKind) -> list[ColumnProfile]:
         return [column for column in self.columns if column.kind in kinds]
 
 
@@ -50,18 +50,18 @@ def profile(task: Task, table: Table) -> Profile:
         target = _quantity(task.target, "numeric", table.y)
         return Profile(len(table), columns, target, (), sample)
     shares = np.bincount(table.y, minlength=len(task.classes)) / len(table)
-    target = Column(task.target, "categorical", 0.0, len(task.classes), {})
+    target = ColumnProfile(task.target, "categorical", 0.0, len(task.classes), {})
     return Profile(len(table), columns, target, tuple(shares.tolist()), sample)
 
 
-def _other(name: str, kind: ColumnKind, cells: pd.Series) -> Column:
-    return Column(name, kind, float(cells.isna().mean()), int(cells.nunique()), {})
+def _other(name: str, kind: ColumnKind, cells: pd.Series) -> ColumnProfile:
+    return ColumnProfile(name, kind, float(cells.isna().mean()), int(cells.nunique()), {})
 
 
-def _quantity(name: str, kind: ColumnKind, cells: np.ndarray) -> Column:
+def _quantity(name: str, kind: ColumnKind, cells: np.ndarray) -> ColumnProfile:
     values = np.sort(cells[np.isfinite(cells)])
     if not (count := len(values)):
-        return Column(name, kind, 1.0, 0, {})
+        return ColumnProfile(name, kind, 1.0, 0, {})
     with np.errstate(all="ignore"):
         centred = values - (mean := values.sum() / count)
         std = np.sqrt((centred * centred).sum() / count)
@@ -78,4 +78,4 @@ def _quantity(name: str, kind: ColumnKind, cells: np.ndarray) -> Column:
     }
     distinct = 1 + int(np.count_nonzero(np.diff(values)))
     missing = 1 - len(values) / len(cells)
-    return Column(name, kind, missing, distinct, {key: float(v) for key, v in stats.items()})
+    return ColumnProfile(name, kind, missing, distinct, {key: float(v) for key, v in stats.items()})

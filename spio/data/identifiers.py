@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from spio.runtime.names import name_key, name_words
+from spio.runtime.io.names import name_key, name_words
 
 _LAST_WORDS = {"id", "uuid", "guid"}
 _ROW_NAME = re.compile(

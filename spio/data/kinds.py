@@ -9,12 +9,12 @@ import pandas as pd
 
 from spio.data.identifiers import named_as_identifier
 from spio.data.levels import is_truth, learn_levels
-from spio.runtime.cells import Cells, cells_of, is_blank, is_placeholder, value_key
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, convert, native_numbers
-from spio.runtime.dates import from_numbers, is_date
-from spio.runtime.names import name_words
-from spio.runtime.numerals import is_number
-from spio.runtime.options import Spelling
+from spio.runtime.io.cells import Cells, cells_of, is_blank, is_placeholder, value_key
+from spio.runtime.io.dates import from_numbers, is_date
+from spio.runtime.io.names import name_words
+from spio.runtime.io.numerals import is_number
+from spio.runtime.io.options import Spelling
 from spio.runtime.phrases import listed, quoted
 
 _SAMPLE = 600  # distinct texts

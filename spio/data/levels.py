@@ -2,7 +2,7 @@
 
 import re
 
-from spio.runtime.cells import TRUTH, TRUTH_PAIRS, Cells, is_blank, value_key
+from spio.runtime.io.cells import TRUTH, TRUTH_PAIRS, Cells, is_blank, value_key
 
 _CODE_LENGTH = 2
 

@@ -20,11 +20,11 @@ from spio.data.screening import screen
 from spio.data.target import check_learnable, read_target
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, as_frame
 from spio.runtime.errors import InputError
-from spio.runtime.governors import govern
-from spio.runtime.options import Hints, ReadOptions
+from spio.runtime.io.options import Hints, ReadOptions
+from spio.runtime.io.reading import RawTable, Source, read_table
 from spio.runtime.phrases import counted, quoted
-from spio.runtime.reading import RawTable, Source, read_table
 from spio.runtime.schema import Schema, column_warnings
+from spio.runtime.split_columns import govern
 
 LEFT_OUT = "left out"
 

@@ -6,9 +6,9 @@ from spio.core.settings.data import DataSettings
 from spio.core.settings.keys import did_you_mean
 from spio.runtime.columns import KINDS
 from spio.runtime.errors import InputError
-from spio.runtime.names import match_names, suggestion
+from spio.runtime.io.names import match_names, suggestion
+from spio.runtime.io.reading import RawTable
 from spio.runtime.phrases import quoted
-from spio.runtime.reading import RawTable
 
 
 @dataclass(frozen=True)

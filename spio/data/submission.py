@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spio.runtime.cells import cells_of, match_levels, value_key
 from spio.runtime.errors import InputError
-from spio.runtime.names import match_names, name_key
-from spio.runtime.numerals import to_number
-from spio.runtime.options import Hints, ReadOptions
+from spio.runtime.io.cells import cells_of, match_levels, value_key
+from spio.runtime.io.names import match_names, name_key
+from spio.runtime.io.numerals import to_number
+from spio.runtime.io.options import Hints, ReadOptions
+from spio.runtime.io.reading import RawTable, read_table
 from spio.runtime.phrases import listed, quoted
-from spio.runtime.reading import RawTable, read_table
 from spio.runtime.schema import Schema
 
 _SAMPLE = re.compile(r"(.+submission|submission.*(sample|example|format))\w*\.csv(\.gz|\.zip)?")

@@ -9,12 +9,12 @@ import pandas as pd
 from spio.core.task import TaskKind
 from spio.data.kinds import merged_warning
 from spio.data.levels import is_truth, learn_levels
-from spio.runtime.cells import TRUTH, Cells, cells_of, is_placeholder, match_levels, value_key
 from spio.runtime.columns import Column, Converted, convert
 from spio.runtime.errors import InputError
-from spio.runtime.names import name_words
-from spio.runtime.numerals import is_number, to_number
-from spio.runtime.options import Spelling
+from spio.runtime.io.cells import TRUTH, Cells, cells_of, is_placeholder, match_levels, value_key
+from spio.runtime.io.names import name_words
+from spio.runtime.io.numerals import is_number, to_number
+from spio.runtime.io.options import Spelling
 from spio.runtime.phrases import counted, listed, quoted
 
 MAX_CLASSES = 1000

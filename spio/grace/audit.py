@@ -6,23 +6,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 
 from spio.core.settings.checks import CheckSettings
 from spio.core.settings.data import DataSettings
 from spio.grace.table import read_rows
-from spio.harness import confine
 from spio.harness.metrics import get_metric
-from spio.harness.validators import battery, rules
-from spio.harness.validators.case import Case
-from spio.harness.validators.examination import Examination, Examiner
-from spio.harness.validators.probes.subjects import Script
-from spio.harness.validators.reward import reward
-from spio.harness.validators.sampling import sample
-from spio.harness.workers import Workers
 from spio.runtime.errors import InputError
 from spio.runtime.splits import make_splits
+from spio.validators import rules, suite
+from spio.validators.case import Case
+from spio.validators.examination import Examination, Examiner
+from spio.validators.probes.subjects import Script
+from spio.validators.reward import reward
+from spio.validators.sampling import sample
+from spio.workers import confine
+from spio.workers.local import LocalExecutor
 
 FORMAT = 1
 _MOST_ROWS, _LEAST_ROWS = 40_000, 20
@@ -52,12 +51,12 @@ def audit(settings: AuditSettings) -> dict[str, Any]:
     """The report, as it goes into the JSON file."""
     _check(settings)
     script, case = _script(settings), _case(settings)
-    with Workers(settings.jobs or joblib.cpu_count(), settings.budget.memory_gb) as workers:
+    with LocalExecutor(settings.jobs, settings.budget.memory_gb) as workers:
         examiner = Examiner(
             case, workers, settings.checks, settings.budget.seconds, settings.confine
         )
         exam = Examination(examiner, script)
-        findings = battery.examine(exam)
+        findings = suite.examine(exam)
     worked = exam.main.fault is None
     result = reward(findings, exam.skill, ran=worked, model=bool(exam.models), planned=False)
     return {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spio.grace.records import Step, families, validated
-from spio.harness.validators.finding import Finding, failed, passed
+from spio.validators.finding import Finding, failed, passed
 
 # By validator, gravest first. A hint names neither the validator nor its probe.
 _HINTS = {

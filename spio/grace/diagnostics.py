@@ -8,7 +8,7 @@ import pandas as pd
 from spio.grace.episode import Episode
 from spio.grace.limits import CODING
 from spio.grace.records import families, validated
-from spio.harness.validators.finding import CRITICAL_ERRORS
+from spio.validators.finding import CRITICAL_ERRORS
 
 ENDINGS = ("stopped", "forced", "token_exhausted", "violated", "no_score")
 _BY = ["agent", "regime"]

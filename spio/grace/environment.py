@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -21,15 +20,15 @@ from spio.grace.feedback import OUTPUT_CHARACTERS, clipped, describe
 from spio.grace.limits import ACTIONS, MODELLING, Limits, Meter
 from spio.grace.records import Candidate, Feedback, Result, Step, validated
 from spio.grace.task import load_task, task_text
-from spio.harness import confine
-from spio.harness.validators import battery, integrity, rules, verdicts
-from spio.harness.validators.examination import Examination, Examiner, Trial
-from spio.harness.validators.finding import Finding, failed, passed
-from spio.harness.validators.probes.subjects import Cells
-from spio.harness.validators.reward import Reward, reward
-from spio.harness.validators.scale import Scale
-from spio.harness.workers import Workers, warm_up
 from spio.runtime.errors import InputError
+from spio.validators import integrity, rules, suite, verdicts
+from spio.validators.examination import Examination, Examiner, Trial
+from spio.validators.finding import Finding, failed, passed
+from spio.validators.probes.subjects import Cells
+from spio.validators.reward import Reward, reward
+from spio.validators.scale import Scale
+from spio.workers import confine
+from spio.workers.local import LocalExecutor, warm_up
 
 LIBRARIES = ("scipy", "sklearn", "statsmodels", "lightgbm", "xgboost")
 _TRIED_ROWS = 3
@@ -57,7 +56,7 @@ class Environment:
         checks = checks or CheckSettings()
         rules.check_rules(checks)
         self._task = load_task(load_card(card) if isinstance(card, str) else card, seed, checks)
-        workers = Workers(jobs or joblib.cpu_count())
+        workers = LocalExecutor(jobs)
         self._examiner = Examiner(self._task.case, workers, checks)
         self._examined: dict[tuple[tuple[str, ...], float], Candidate] = {}
         self.split, self.time = self._task.split, self._task.time
@@ -211,7 +210,7 @@ class Environment:
                 self._active,
                 exam.score,
                 exam.skill,
-                tuple(battery.examine(exam)),
+                tuple(suite.examine(exam)),
                 frozenset(name for name, _ in exam.models),
                 frozenset(exam.main.facts.get("classes", ())),
                 frozenset(() if exam.main.fault else (k for k, v in exam.used.items() if not v)),

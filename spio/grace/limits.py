@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from spio.harness.validators.finding import Finding, failed
+from spio.validators.finding import Finding, failed
 
 MODELLING = ("MODEL", "CODE", "CODE_FIX")  # after these, the candidate must work
 CODING = ("EDA", "FEATURE_ENGINEERING", *MODELLING)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from spio.grace.records import Candidate, Step, families, validated
-from spio.harness.validators.finding import Finding, failed, passed
+from spio.validators.finding import Finding, failed, passed
 
 _GAIN, _SETBACK = 0.005, 0.02  # in skill
 _MOST_MODELS = 3  # or a plan could name them all

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from spio.harness.validators.finding import Finding
-from spio.harness.validators.reward import Reward
+from spio.validators.finding import Finding
+from spio.validators.reward import Reward
 
 
 @dataclass(frozen=True)

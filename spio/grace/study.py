@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from spio.bench.markdown import markdown_table
+from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
 from spio.core.settings.checks import CheckSettings
 from spio.core.settings.limits import one_of
@@ -23,13 +24,12 @@ from spio.grace.episode import Turn, play
 from spio.grace.prompts import PARAPHRASES
 from spio.grace.regimes import REGIMES
 from spio.grace.scripted import SCRIPTED
-from spio.journal import Event, Journal
 from spio.llm.client import LLM, connect
 from spio.llm.errors import Unavailable
 from spio.llm.messages import Reply
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
-from spio.runtime.writing import write_csv
+from spio.runtime.io.writing import write_csv
 
 JOURNAL = "episodes.jsonl"
 SCRIPTED_NOTE = (

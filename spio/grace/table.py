@@ -14,9 +14,9 @@ from spio.core.settings.data import DataSettings
 from spio.data.prepare import prepare, read_options
 from spio.data.roles import find_roles
 from spio.harness.metrics import Metric
-from spio.harness.validators.case import Case
-from spio.runtime.options import Hints
-from spio.runtime.reading import read_table
+from spio.runtime.io.options import Hints
+from spio.runtime.io.reading import read_table
+from spio.validators.case import Case
 
 
 @dataclass(frozen=True)

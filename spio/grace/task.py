@@ -20,9 +20,9 @@ from spio.grace import splitting
 from spio.grace.limits import STAGES, Limits, Stage
 from spio.grace.table import RawRows, read_rows
 from spio.harness.metrics import get_metric
-from spio.harness.validators.case import Case
-from spio.harness.validators.rules import forbidden
 from spio.runtime.errors import InputError
+from spio.validators.case import Case
+from spio.validators.rules import forbidden
 
 _LISTED_COLUMNS = 40
 

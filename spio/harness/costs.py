@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
-from spio.core.plan import Path
+from spio.core.plan import PlanPath
 from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.records import Features, Trained
 
@@ -18,14 +18,14 @@ class Costs:
     trained: Mapping[tuple[str, int], Trained]
     cached: Container[tuple[str, int]]  # features that need not be computed again
 
-    def fold_seconds(self, path: Path, fold: int = 1) -> float:
+    def fold_seconds(self, path: PlanPath, fold: int = 1) -> float:
         """Worker time that the model should take on `fold`, going by the first; 0 if unknown."""
         for known in (first_of(fold), -1):
             if first := self.trained.get((path.key, known)):
                 return (first.seconds - first.learning_seconds) * self._growth(known, fold)
         return 0.0
 
-    def of(self, path: Path, folds: Iterable[int]) -> float:
+    def of(self, path: PlanPath, folds: Iterable[int]) -> float:
         """Worker time that is still to pay for these folds, as far as it is known."""
         total = 0.0
         for fold in folds:
@@ -39,7 +39,7 @@ class Costs:
         rows = self.rows if fold == ALL_ROWS else len(self.folds.splits[fold][0])
         return float((rows / len(self.folds.splits[known][0])) ** 0.85)
 
-    def _prefix_seconds(self, path: Path, fold: int) -> float:
+    def _prefix_seconds(self, path: PlanPath, fold: int) -> float:
         if (path.prefix_key, fold) not in self.cached:
             for known in (first_of(fold), -1):
                 if first := self.features.get((path.prefix_key, known)):

@@ -11,7 +11,6 @@ import pandas as pd
 
 from spio.runtime.encoding import original_names
 from spio.runtime.pipeline import (
-    TRANSFORMING,
     Recipe,
     apply_model,
     apply_prefix,
@@ -37,7 +36,7 @@ def prepare_features(recipe: Recipe, fold: Path, cache: BinaryIO, describe: bool
     # Models need no more of the prefix than this, and a text vocabulary is slow to load.
     slim = {"target": prefix["target"], "names": original_names(prefix["encoding"])}
     joblib.dump((frames["encoded"], labels, held, pickle.dumps(slim)), cache)
-    outputs = {module: _describe(frames[module]) for module in TRANSFORMING} if describe else {}
+    outputs = {step: _describe(frames[step]) for step in recipe.transformers} if describe else {}
     return {"fitted": fitted, "outputs": outputs, "predict_seconds": seconds}
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from spio.harness.job import Job, Stopped
-from spio.harness.workers import Workers
 from spio.runtime.errors import PlanError
 from spio.runtime.model import Model
+from spio.workers.executor import Job, Stopped
+from spio.workers.local import LocalExecutor
 
 _SECONDS = 600.0
 _SECONDS_A_ROW = 0.01
@@ -17,10 +17,10 @@ def predict(model: Model, X: pd.DataFrame) -> np.ndarray:
         return model.predict(X)
     seconds = _SECONDS + _SECONDS_A_ROW * len(X)
     job = Job(f"{__name__}:_predict", {"model": model, "X": X}, seconds, confined=True)
-    with Workers(1) as workers:
+    with LocalExecutor(1) as workers:
         ending = workers.run(job)
     if isinstance(ending, Stopped):
-        raise PlanError(ending.module or "model_selection", ending.reason)
+        raise PlanError(ending.step or "model_selection", ending.reason)
     return np.asarray(ending.value, dtype=float)
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from spio.harness import wire
+from spio.workers import wire
 
 
 class Store:

@@ -1,36 +1,32 @@
 """Trains paths on folds: shares prefixes, keeps to the clock, and records what comes back."""
 
 import math
-import pickle
-import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spio.core.evidence import Failed
-from spio.core.plan import MODULES, Module, Path, Plan
+from spio.core.journal import Journal
+from spio.core.plan import MODULES, Module, Plan, PlanPath
 from spio.core.source import declared
 from spio.core.task import Table, Task
 from spio.harness.costs import Costs
 from spio.harness.dispatch import Dispatcher, Step
 from spio.harness.folds import ALL_ROWS, Folds, first_of
-from spio.harness.job import Done, Job, Output, Stopped
-from spio.harness.launch import launcher
 from spio.harness.metrics import Metric
 from spio.harness.records import Features, Trained
 from spio.harness.store import Store
-from spio.harness.workers import Workers
-from spio.journal import Journal
 from spio.runtime.model import Fit
 from spio.runtime.pipeline import Labels, Recipe
+from spio.workers.executor import Done, Input, Job, Output, Stopped
+from spio.workers.local import LocalExecutor
 
-Need = tuple[Path, int]
+Need = tuple[PlanPath, int]
 _FITTING = "spio.harness.fitting"
 _LONGEST = 86_400.0  # seconds
 
@@ -50,15 +46,15 @@ class Trainer:
         folds: Folds,
         metric: Metric,
         seed: int,
-        workers: Workers,
+        workers: LocalExecutor,
         limits: Limits,
         journal: Journal,
-        folder: File,
+        folder: Path,
     ) -> None:
         self._task, self._table, self._folds, self._metric = task, table, folds, metric
         self._seed, self._workers, self._limits, self._journal = seed, workers, limits, journal
         self._store = Store(folder)
-        self._scratch = File(tempfile.mkdtemp(prefix="data-", dir=launcher().root))
+        self._sent: set[int] = set()
         self._writing = threading.Lock()
         self.features: dict[tuple[str, int], Features] = {}  # by prefix key and fold
         self.trained: dict[tuple[str, int], Trained] = {}  # by path key and fold
@@ -87,13 +83,12 @@ class Trainer:
 
     def close(self) -> None:
         self.stop()
-        shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def failure(self, path: Path) -> Failed | None:
+    def failure(self, path: PlanPath) -> Failed | None:
         failed = self._failures.get(path.prefix_key) or self._failures.get(path.key)
         return failed and replace(failed, path=path)
 
-    def recipe(self, path: Path, fold: int = 0) -> Recipe:
+    def recipe(self, path: PlanPath, fold: int = 0) -> Recipe:
         """Each fold has a seed of its own, so that averaging them averages over seeds too."""
         first = self.trained.get((path.key, first_of(fold))) or self.trained.get((path.key, -1))
         return Recipe(
@@ -102,11 +97,11 @@ class Trainer:
             self._metric.name,
             dict(self._task.columns),
             (self._seed + abs(fold)) % 2**31,
-            {plan.module: plan.code for plan in path.plans},
+            {step: plan.code for step, plan in path.steps.items()},
             {**(first.learnt if first else {}), **path.params},
         )
 
-    def fit(self, path: Path, fold: int) -> Fit:
+    def fit(self, path: PlanPath, fold: int) -> Fit:
         prefix = self._store.fitted(f"prefix-{path.prefix_key}-{fold}")
         return Fit(prefix, self._store.fitted(f"model-{path.key}-{fold}"))
 
@@ -131,13 +126,13 @@ class Trainer:
         return steps or [(name, partial(self._train, path, fold))]
 
     @staticmethod
-    def _learns(path: Path) -> bool:
+    def _learns(path: PlanPath) -> bool:
         names = declared(path["model_selection"].code).get("LEARNS", ())
         return isinstance(names, tuple | list) and any(name not in path.params for name in names)
 
-    def _prepare(self, path: Path, fold: int) -> None:
+    def _prepare(self, path: PlanPath, fold: int) -> None:
         key = path.prefix_key
-        rows, cache = self._fold_file(fold), self._scratch / f"{key}-{fold}"
+        rows, cache = self._rows(fold), f"{key}-{fold}"
         arguments = {
             "recipe": self.recipe(path, fold),
             "fold": rows,
@@ -145,7 +140,7 @@ class Trainer:
             "describe": fold == first_of(fold),
         }
         confined = any(plan.source == "llm" for plan in path.plans[:2])
-        job = Job(f"{_FITTING}:prepare_features", arguments, self._allowed(path), confined, (rows,))
+        job = Job(f"{_FITTING}:prepare_features", arguments, self._allowed(path), confined)
         ending = self._workers.run(job)
         if isinstance(ending, Stopped):
             return self._fail(key, path, fold, job, ending, _least_proven(path.plans[:2]))
@@ -155,10 +150,10 @@ class Trainer:
         self._cached.add((key, fold))
         self._journal.append("features", prefix=key, fold=fold, seconds=round(ending.seconds, 3))
 
-    def _train(self, path: Path, fold: int) -> None:
+    def _train(self, path: PlanPath, fold: int) -> None:
         self._active.add((path.key, fold))
         try:
-            cache, allowed = self._scratch / f"{path.prefix_key}-{fold}", self._allowed(path)
+            cache, allowed = Input(f"{path.prefix_key}-{fold}"), self._allowed(path)
             recipe = self.recipe(path, fold)
             if fold == first_of(fold):
                 recipe = replace(recipe, params=dict(path.params))
@@ -168,7 +163,7 @@ class Trainer:
             )
             hurry = max(share * min(allowed, self._limits.left()) - 0.1, least)
             arguments = {"recipe": recipe, "cache": cache, "seconds": hurry}
-            job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated, (cache,))
+            job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated)
             ending = self._checked(self._workers.run(job), fold)
             if isinstance(ending, Stopped):
                 self._fail(path.key, path, fold, job, ending, "model_selection")
@@ -191,7 +186,7 @@ class Trainer:
             pass
         return Stopped("error", "It gave no finite prediction for each row.", ending.seconds)
 
-    def _record(self, path: Path, fold: int, value: dict[str, Any]) -> None:
+    def _record(self, path: PlanPath, fold: int, value: dict[str, Any]) -> None:
         self._store.put(f"model-{path.key}-{fold}", value)
         trained, loss = Trained.of(value), math.nan
         if fold != ALL_ROWS:
@@ -211,7 +206,7 @@ class Trainer:
         self.trained[path.key, fold] = trained
 
     def _fail(
-        self, key: str, path: Path, fold: int, job: Job, ending: Stopped, likely: Module
+        self, key: str, path: PlanPath, fold: int, job: Job, ending: Stopped, likely: Module
     ) -> None:
         if ending.cause == "timeout" and job.seconds < self._most_seconds(path):
             return  # it was given only what was left of the run's time
@@ -221,7 +216,7 @@ class Trainer:
         elif ending.cause == "crash" and (key, fold) not in self._retried:
             self._retried.add((key, fold))  # something else may have killed the worker
             return
-        module = next((name for name in MODULES if name == ending.module), likely)
+        module = next((name for name in MODULES if name == ending.step), likely)
         self._failures[key] = Failed(path, module, ending.reason, ending.cause, ending.printed)
         self._journal.append(
             "failure",
@@ -232,27 +227,27 @@ class Trainer:
             reason=ending.reason,
         )
 
-    def _allowed(self, path: Path) -> float:
+    def _allowed(self, path: PlanPath) -> float:
         limits = self._limits
         return _LONGEST if limits.vital else min(limits.left(), self._most_seconds(path))
 
-    def _most_seconds(self, path: Path) -> float:
+    def _most_seconds(self, path: PlanPath) -> float:
         """Built-in plans size themselves to the budget; others may run for ever."""
         builtin = all(plan.source == "builtin" for plan in path.plans)
         return _LONGEST if builtin else self._limits.job_seconds
 
-    def _fold_file(self, fold: int) -> File:
-        """A fold's rows, written once for all the jobs that read them."""
-        file, table = self._scratch / f"rows-{fold}", self._table
+    def _rows(self, fold: int) -> Input:
+        """A fold's rows, sent once for all the jobs that read them."""
+        key, table = f"rows-{fold}", self._table
         with self._writing:
-            if not file.exists():
+            if fold not in self._sent:
                 everything = np.arange(len(table)), np.arange(0)
                 fit, held = everything if fold == ALL_ROWS else self._folds.splits[fold]
                 part = table.take(fit)
                 labels = Labels(part.y, part.weights, part.groups, part.times)
-                with file.open("wb") as stream:
-                    pickle.dump((part.X, labels, table.take(held).X), stream, protocol=5)
-        return file
+                self._workers.put(key, (part.X, labels, table.take(held).X))
+                self._sent.add(fold)
+        return Input(key)
 
     def _recall(self) -> None:
         for event in self._journal.earlier:

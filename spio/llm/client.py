@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from spio.core.journal import Journal
 from spio.core.settings.llm import LLMSettings
-from spio.journal import Journal
 from spio.llm.errors import Exhausted, Rejected, Transient
 from spio.llm.messages import Provider, Reply, Request
 from spio.llm.providers import check_settings, make_provider

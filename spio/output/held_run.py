@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from spio.output.claim import claimed
+from spio.output.lock import claimed
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.storage import load_probe

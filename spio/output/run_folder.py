@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import pandas as pd
 
+from spio.core.journal import Event, read_events
 from spio.core.plan import MODULES
 from spio.core.settings.files import read_config
 from spio.harness.predicting import predict
-from spio.journal import Event, read_events
 from spio.runtime.errors import InputError
 from spio.runtime.model import Model
 from spio.runtime.schema import Schema

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .cells import (
+from .errors import InputError
+from .io.cells import (
     PLAIN_BLANKS,
     TRUTH,
     Cells,
@@ -16,10 +17,9 @@ from .cells import (
     match_levels,
     value_key,
 )
-from .dates import NO_DATE, from_numbers, naive, plausible, read_dates
-from .errors import InputError
-from .numerals import read_numbers
-from .options import MAX_CELL, Spelling
+from .io.dates import NO_DATE, from_numbers, naive, plausible, read_dates
+from .io.numerals import read_numbers
+from .io.options import MAX_CELL, Spelling
 from .phrases import counted, listed, quoted
 
 KINDS = ("numeric", "boolean", "categorical", "date", "text", "identifier")

@@ -8,10 +8,10 @@ class InputError(ValueError):
 class PlanError(Exception):
     """A plan's code raised, or returned something unusable."""
 
-    def __init__(self, module: str, reason: str) -> None:
-        super().__init__(module, reason)
-        self.module = module
+    def __init__(self, step: str, reason: str) -> None:
+        super().__init__(step, reason)
+        self.step = step
         self.reason = reason
 
     def __str__(self) -> str:
-        return f"The {self.module} plan failed: {self.reason}"
+        return f"The {self.step} plan failed: {self.reason}"

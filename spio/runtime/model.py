@@ -31,7 +31,7 @@ class Fit:
 @dataclass(frozen=True)
 class Member:
     weight: float
-    plans: Mapping[str, str]  # plan id by module
+    plans: Mapping[str, str]  # plan id by step
     recipe: Recipe
     fits: tuple[Fit, ...]
     generated: bool = False  # whether an LLM wrote any of its code
@@ -57,8 +57,8 @@ class Model:
         classes = self.members[0].recipe.n_classes
         total = np.zeros((len(X), classes) if classes else len(X))
         for member in self.members:
-            for module in ("preprocessing", "feature_engineering", "model_selection"):
-                load_plan(member.recipe.code[module])
+            for step in (*member.recipe.transformers, "model_selection"):
+                load_plan(member.recipe.code[step])
         fits = [(member, fit) for member in self.members for fit in member.fits]
         for _, fit in fits:
             for blob in (fit.prefix, fit.model):

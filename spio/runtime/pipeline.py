@@ -3,7 +3,7 @@
 import inspect
 import math
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -17,7 +17,6 @@ from .errors import PlanError
 from .plans import load_plan
 from .splits import make_splits
 
-TRANSFORMING = ("preprocessing", "feature_engineering")
 INNER_SPLITS = 5
 
 Prefix = dict[str, Any]  # the fitted steps before the model
@@ -32,8 +31,14 @@ class Recipe:
     metric: str
     columns: Mapping[str, str]
     seed: int
-    code: Mapping[str, str]  # by module
+    # By step, in the order of running. A step is named for its module, and stacked feature plans
+    # are numbered: feature_engineering_1, feature_engineering_2...
+    code: Mapping[str, str]
     params: Mapping[str, Any] = field(default_factory=dict)  # for the model's `set_params`
+
+    @property
+    def transformers(self) -> list[str]:
+        return transformer_steps(self.code)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class Labels:
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     strata: np.ndarray | None = None  # what inner splits balance, if not `y`
+
+
+def transformer_steps(steps: Iterable[str]) -> list[str]:
+    """Those of `steps` that come before the model."""
+    return [step for step in steps if step.startswith(("preprocessing", "feature_engineering"))]
 
 
 def fit_prefix(
@@ -59,23 +69,23 @@ def fit_prefix(
             if recipe.kind == "regression" and hasattr(plan, "build_target"):
                 prefix["target"] = plan.build_target(task).fit(labels.y.reshape(-1, 1))
             y = model_target(prefix, labels.y)
-        for module in TRANSFORMING:
-            with blame(module):
-                prefix[module] = load_plan(recipe.code[module]).build(task)
+        for step in recipe.transformers:
+            with blame(step):
+                prefix[step] = load_plan(recipe.code[step]).build(task)
                 # fit_transform cross-fits target encoders; fit().transform() does not.
-                output = prefix[module].fit_transform(_own(X), pd.Series(y, copy=True))
-                frames[module] = X = _checked_frame(output, len(y))
-    with blame("feature_engineering"):
+                output = prefix[step].fit_transform(_own(X), pd.Series(y, copy=True))
+                frames[step] = X = _checked_frame(output, len(y))
+    with blame(step):
         prefix["encoding"] = learn_encoding(X)
         frames["encoded"] = encode(X, prefix["encoding"])
     return prefix, frames
 
 
 def apply_prefix(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
-    for module in TRANSFORMING:
-        with blame(module):
-            X = _checked_frame(prefix[module].transform(_own(X)), len(X))
-    with blame("feature_engineering"):
+    for step in transformer_steps(prefix):
+        with blame(step):
+            X = _checked_frame(prefix[step].transform(_own(X)), len(X))
+    with blame(step):
         return encode(X, prefix["encoding"])
 
 
@@ -146,7 +156,7 @@ def weight_argument(estimator: Any, weights: np.ndarray | None) -> dict[str, np.
 
 
 @contextmanager
-def blame(module: str) -> Iterator[None]:
+def blame(step: str) -> Iterator[None]:
     """Turn what plan code raises into a PlanError that quotes the plan's own lines."""
     try:
         yield
@@ -159,7 +169,7 @@ def blame(module: str) -> Iterator[None]:
             if frame.filename.startswith("<spio_plan_")
         ]
         message = f"{type(error).__name__}: {str(error)[:1500]}"
-        raise PlanError(module, "\n".join([message, *lines[-4:]])) from error
+        raise PlanError(step, "\n".join([message, *lines[-4:]])) from error
 
 
 @contextmanager

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import cells_of, is_placeholder, match_levels
 from .columns import TEXT_KINDS, Column, as_frame, convert
 from .errors import InputError
-from .governors import govern
-from .names import match_names, suggestion
-from .options import Hints, ReadOptions
+from .io.cells import cells_of, is_placeholder, match_levels
+from .io.names import match_names, suggestion
+from .io.options import Hints, ReadOptions
+from .io.reading import RawTable, Source, read_table
 from .phrases import counted, listed, quoted
-from .reading import RawTable, Source, read_table
+from .split_columns import govern
 
 _MOST_WARNINGS = 20  # about single columns
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from spio.core.evidence import Failed
-from spio.core.plan import Path
+from spio.core.plan import PlanPath
 from spio.harness.folds import first_of
 from spio.runtime.model import Fit, Member, Model
 from spio.search.decision import decision
 from spio.search.lab import Lab
 from spio.search.members import fitted_folds, predict_seconds
 from spio.search.optimizer import Choice, out_of_fold
-from spio.search.result import Result
+from spio.search.result import SearchResult
 
 
-def assemble(lab: Lab, choice: Choice, interrupted: bool) -> Result:
+def assemble(lab: Lab, choice: Choice, interrupted: bool) -> SearchResult:
     spare = lab.folds.spare if choice.folds == lab.folds.core else ()
     shared = [k for k in spare if all((p.key, k) in lab.trainer.trained for p in choice.paths)]
     folds = (*choice.folds, *shared)
@@ -26,7 +26,7 @@ def assemble(lab: Lab, choice: Choice, interrupted: bool) -> Result:
     factors = decision(judge, oof)
     prefixes: dict[bytes, bytes] = {}
 
-    def fit(path: Path, fold: int) -> Fit:
+    def fit(path: PlanPath, fold: int) -> Fit:
         stored = lab.trainer.fit(path, fold)
         return Fit(prefixes.setdefault(stored.prefix, stored.prefix), stored.model)
 
@@ -43,7 +43,7 @@ def assemble(lab: Lab, choice: Choice, interrupted: bool) -> Result:
                 lab.mark(plan, "kept")
     score = _finite(lab.metric.score(judge.y, oof, judge.weights, factors))
     lab.journal.append("chosen", members=chosen, score=score)
-    return Result(
+    return SearchResult(
         model=Model(tuple(members), factors),
         paths=choice.paths,
         score=score,
@@ -116,7 +116,7 @@ def _leaderboard(lab: Lab, choice: Choice) -> pd.DataFrame:
     return frame.drop(columns=["_tier", "_loss"])
 
 
-def _settings(lab: Lab, path: Path) -> dict[str, object]:
+def _settings(lab: Lab, path: PlanPath) -> dict[str, object]:
     """Less any that the model learnt for each column, which would fill the page."""
     params = lab.recipe(path).params
     return {k: v for k, v in params.items() if k in path.params or not isinstance(v, dict)}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from spio.core.evidence import Failed
-from spio.core.plan import Path
+from spio.core.plan import PlanPath
 from spio.harness.folds import ALL_ROWS
 from spio.harness.trainer import Need
 from spio.runtime.errors import InputError
@@ -12,7 +12,7 @@ from spio.search.assemble import assemble
 from spio.search.lab import Lab
 from spio.search.members import predict_seconds, wanted_folds
 from spio.search.optimizer import Choice, choose, ranked, within_noise
-from spio.search.result import Result
+from spio.search.result import SearchResult
 
 if TYPE_CHECKING:
     from spio.search.advice.advisor import Advisor
@@ -62,7 +62,7 @@ class Conclusion:
             lab.wanted = _wanted(lab, choice) if lab.slack else []
         lab.kept_back = self._reserve + self._predicting + gate + further
 
-    def reach(self) -> Result:
+    def reach(self) -> SearchResult:
         lab = self._lab
         lab.kept_back = (
             self._reserve + self._predicting + min(_GATE_SECONDS, 0.03 * lab.budget.seconds)
@@ -85,7 +85,7 @@ class Conclusion:
             if self._passes(choice.paths):
                 return self._finish(choice)
 
-    def of_ranking(self, paths: Sequence[Path]) -> Result | None:
+    def of_ranking(self, paths: Sequence[PlanPath]) -> SearchResult | None:
         """The paper's way: take the paths in the LLM's order, whatever they scored."""
         lab = self._lab
         lab.kept_back = self._reserve
@@ -98,7 +98,7 @@ class Conclusion:
                 return self._finish(choice)
             paths = [*paths, *(path for path in lab.finished() if path.key not in finished)]
 
-    def interrupted(self) -> Result:
+    def interrupted(self) -> SearchResult:
         """The best model so far. There is no time for the gate, so an LLM's code is left out."""
         lab = self._lab
         lab.trainer.stop()
@@ -110,7 +110,7 @@ class Conclusion:
             raise KeyboardInterrupt
         return assemble(lab, choose(lab, paths, folds), interrupted=True)
 
-    def _passes(self, paths: Sequence[Path]) -> bool:
+    def _passes(self, paths: Sequence[PlanPath]) -> bool:
         lab = self._lab
         lab.trainer.make_room()  # or the gate's seconds would pass while it waits for a worker
         verdicts = lab.gate.check(list(paths))
@@ -127,14 +127,14 @@ class Conclusion:
         if passed := all(verdicts[path.key] is None for path in paths):
             return passed
         if not lab.finished():
-            plain = lab.path_for(lab.agents["preprocessing"].baseline(lab.brief(), None))
+            plain = lab.path_for(lab.agents["preprocessing"].baseline(lab.context(), None))
             lab.limits.vital = True
             lab.trial([plain])
             lab.limits.vital = False
             lab.complete([plain])
         return False
 
-    def _finish(self, choice: Choice) -> Result:
+    def _finish(self, choice: Choice) -> SearchResult:
         lab = self._lab
         self._note_predicting(choice)
         lab.kept_back = self._reserve + self._predicting

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from spio.ensembles.threshold import class_factors
-from spio.harness.judge import Judge
+from spio.harness.scorer import Scorer
+from spio.harness.threshold import class_factors
 
 
-def decision(judge: Judge, predictions: np.ndarray) -> tuple[float, ...] | None:
+def decision(judge: Scorer, predictions: np.ndarray) -> tuple[float, ...] | None:
     if not judge.metric.needs_labels:
         return None
     return class_factors(predictions, lambda factors: judge.loss(predictions, factors))

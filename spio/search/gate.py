@@ -7,15 +7,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spio.core.evidence import Scored
-from spio.core.plan import Module, Path
-from spio.harness.validators import rules, verdicts
-from spio.harness.validators.finding import Finding, failed, not_checked, passed
-from spio.harness.validators.path_rules import path_findings
-from spio.harness.validators.paths import PathProber, Probed, Problem, model_key, timed_out
-from spio.harness.validators.reward import reward
-from spio.harness.validators.sampling import sample
-from spio.harness.validators.scale import Scale, skill_between
+from spio.core.plan import Module, PlanPath
 from spio.runtime.model import Member, Model
+from spio.validators import rules, verdicts
+from spio.validators.finding import Finding, failed, not_checked, passed
+from spio.validators.path_rules import path_findings
+from spio.validators.paths import PathProber, Probed, Problem, model_key, timed_out
+from spio.validators.reward import reward
+from spio.validators.sampling import sample
+from spio.validators.scale import Scale, skill_between
 
 if TYPE_CHECKING:
     from spio.search.lab import Lab
@@ -48,7 +48,9 @@ class Gate:
         self._decided: dict[str, Rejection | None] = {}
         self._builtin_seconds = 0.0
 
-    def check(self, paths: list[Path], seconds: float | None = None) -> dict[str, Rejection | None]:
+    def check(
+        self, paths: list[PlanPath], seconds: float | None = None
+    ) -> dict[str, Rejection | None]:
         """By path key: why it may not be selected, or None. Takes at most `seconds`."""
         checks = self._lab.settings.checks
         if not checks.gate and not rules.any_rule(checks):
@@ -66,7 +68,7 @@ class Gate:
             )
         return {path.key: self._decided[path.key] for path in paths}
 
-    def seconds(self, paths: list[Path]) -> float:
+    def seconds(self, paths: list[PlanPath]) -> float:
         """An estimate of the wall time that checking these would still take."""
         new = self._undecided(paths)
         if not self._lab.settings.checks.gate or not new:
@@ -79,22 +81,22 @@ class Gate:
         allowance = max(map(self._allowance, new))
         return min(work / min(self._lab.workers.jobs, 4), allowance)
 
-    def _undecided(self, paths: list[Path]) -> list[Path]:
+    def _undecided(self, paths: list[PlanPath]) -> list[PlanPath]:
         """Code that must be checked to be selected comes first."""
         new = {path.key: path for path in paths if path.key not in self._decided}
         return sorted(new.values(), key=_builtin)
 
-    def _allowance(self, path: Path) -> float:
+    def _allowance(self, path: PlanPath) -> float:
         budget = self._lab.budget.seconds
         if _builtin(path):
             return max(0.0, _BUILTIN_SHARE * budget - self._builtin_seconds)
         return _OTHER_SHARE * budget
 
-    def _probe(self, paths: list[Path], seconds: float | None) -> None:
+    def _probe(self, paths: list[PlanPath], seconds: float | None) -> None:
         start = time.monotonic()
         limit = self._lab.budget.left - _SPARED_SECONDS
 
-        def deadline(path: Path) -> float:
+        def deadline(path: PlanPath) -> float:
             return start + min(limit, self._allowance(path) if seconds is None else seconds)
 
         for known in (self._prober.prefixes, self._prober.models):
@@ -112,16 +114,16 @@ class Gate:
                 if not (probed := thorough.models.get(model_key(path), _UNPROBED)).gap:
                     self._prober.models[model_key(path)] = probed
 
-    def _broke(self, path: Path) -> bool:
+    def _broke(self, path: PlanPath) -> bool:
         parts = self._parts(path)
         found = any(problem for part in parts for problem in part.problems.values())
         return not found and not any(map(timed_out, parts)) and any(part.gap for part in parts)
 
-    def _parts(self, path: Path) -> tuple[Probed, Probed]:
+    def _parts(self, path: PlanPath) -> tuple[Probed, Probed]:
         prober = self._prober
         return prober.prefixes[path.prefix_key], prober.models.get(model_key(path), _UNPROBED)
 
-    def _decide(self, path: Path) -> Rejection | None:
+    def _decide(self, path: PlanPath) -> Rejection | None:
         lab = self._lab
         findings, rejection = self._probed(path) if lab.settings.checks.gate else ([], None)
         if rejection is None:
@@ -138,14 +140,14 @@ class Gate:
         self._report(path, findings, rejection is None)
         return rejection
 
-    def _one_fit(self, path: Path) -> Model:
+    def _one_fit(self, path: PlanPath) -> Model:
         lab = self._lab
         folds = [*lab.folds.core, *lab.folds.race]
         fold = next(fold for fold in folds if lab.has(path, fold))  # finalists have been measured
         fits = (lab.trainer.fit(path, fold),)
         return Model((Member(1.0, path.ids, lab.recipe(path), fits, path.generated),))
 
-    def _probed(self, path: Path) -> tuple[list[Finding], Rejection | None]:
+    def _probed(self, path: PlanPath) -> tuple[list[Finding], Rejection | None]:
         prefix, model = self._parts(path)
         concerned = {"leakage": [prefix], "correctness": [model]}
         findings, found, gaps = [], [], []
@@ -164,7 +166,7 @@ class Gate:
         findings.append(_plan_coverage(path, prefix))
         return findings, next(iter([*found, *([] if _builtin(path) else gaps)]), None)
 
-    def _report(self, path: Path, findings: list[Finding], selectable: bool) -> None:
+    def _report(self, path: PlanPath, findings: list[Finding], selectable: bool) -> None:
         outcome = self._lab.evidence.outcomes.get(path.key)
         skill = 0.0
         if isinstance(outcome, Scored):
@@ -199,11 +201,11 @@ class Gate:
         return Scale.of(lab.metric, len(lab.task.classes), y, y, weights).ends()
 
 
-def _builtin(path: Path) -> bool:
+def _builtin(path: PlanPath) -> bool:
     return all(plan.source == "builtin" for plan in path.plans[:3])
 
 
-def _plan_coverage(path: Path, prefix: Probed) -> Finding:
+def _plan_coverage(path: PlanPath, prefix: Probed) -> Finding:
     """The share of the four plans that give a reason and, where they claim an effect, have one."""
     idle = {
         "feature_engineering": prefix.seen is not None and not prefix.seen["engineered"],

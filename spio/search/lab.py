@@ -3,28 +3,28 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path as File
+from pathlib import Path
 
 import numpy as np
 
-from spio.core.budget import Budget
+from spio.core.budget import Allowance, Budget
 from spio.core.evidence import Evidence, Failed, Outcome, Scored, Status
-from spio.core.plan import MODULES, Path, Plan
+from spio.core.journal import Journal
+from spio.core.plan import MODULES, Plan, PlanPath
 from spio.core.profile import profile
 from spio.core.settings import Settings
 from spio.core.task import Table, Task
 from spio.harness.folds import ALL_ROWS, first_of, make_folds
-from spio.harness.judge import Judge
 from spio.harness.metrics import get_metric
+from spio.harness.scorer import Scorer
 from spio.harness.trainer import Limits, Need, Trainer
-from spio.harness.workers import Workers
-from spio.journal import Journal
-from spio.modules.agent import Brief
-from spio.modules.team import make_agents
+from spio.modules.agent import Context
+from spio.modules.registry import make_agents
 from spio.runtime.pipeline import Recipe
 from spio.search.decision import decision
 from spio.search.gate import Gate
 from spio.search.tuning_plan import fixed_settings
+from spio.workers.local import LocalExecutor
 
 
 class Lab:
@@ -41,8 +41,8 @@ class Lab:
         settings: Settings,
         budget: Budget,
         journal: Journal,
-        workers: Workers,
-        folder: File,
+        workers: LocalExecutor,
+        folder: Path,
     ) -> None:
         self.task, self.table, self.settings = task, table, settings
         self.budget, self.journal, self.workers = budget, journal, workers
@@ -78,11 +78,11 @@ class Lab:
         self.ahead: list[Need] = []  # work that will be asked for, to fill idle workers
         self.wanted: list[Need] = []  # and after it, what the model would need if chosen now
         self.gate = Gate(self)
-        self._judges: dict[tuple[int, ...], Judge] = {}
+        self._judges: dict[tuple[int, ...], Scorer] = {}
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
         self._losses: dict[str, float] = {}
         self._announced: tuple[str, bool] | None = None
-        self._base: Path | None = None
+        self._base: PlanPath | None = None
 
     @property
     def left(self) -> float:
@@ -97,23 +97,23 @@ class Lab:
         return worker_seconds <= share * self.left * self.workers.jobs
 
     @property
-    def base(self) -> Path:
+    def base(self) -> PlanPath:
         """The best preprocessing and features so far, with the baseline model."""
         if self._base is None:
-            self._base = self.path_for(self.agents["preprocessing"].baseline(self.brief(), None))
+            self._base = self.path_for(self.agents["preprocessing"].baseline(self.context(), None))
         return self._base
 
     @base.setter
-    def base(self, path: Path) -> None:
+    def base(self, path: PlanPath) -> None:
         self._base = path
 
     @property
-    def leader(self) -> Path:
+    def leader(self) -> PlanPath:
         """The best path on the best features."""
         alike = (path for path in self.finished() if path.prefix_key == self.base.prefix_key)
         return next(alike, self.base)
 
-    def finished(self) -> list[Path]:
+    def finished(self) -> list[PlanPath]:
         """The paths that have all the core folds, best first."""
         core = self.folds.core
         paths = [
@@ -126,9 +126,9 @@ class Lab:
                 self._losses[path.key] = self.judge(core).smooth_loss(self.oof(path, core))
         return sorted(paths, key=lambda path: self._losses[path.key])
 
-    def brief(self) -> Brief:
+    def context(self) -> Context:
         folds = len(self.folds.core)
-        return Brief(
+        return Context(
             task=self.task,
             profile=self.profile,
             metric=self.metric.name,
@@ -137,6 +137,13 @@ class Lab:
             base=self._base,
             finished=tuple(self.finished()),
             rows=len(self.folds.splits[0][0]),
+            time=Allowance(
+                (0.03 if len(self.folds.splits[0][0]) < 100_000 else 0.05)
+                * 2
+                * self.planned_seconds
+                / folds,
+                0.2 * self.planned_seconds / folds,
+            ),
             pace=2 * self.planned_seconds / folds,
             affordable=self.free * self.workers.jobs / folds,
             folds=folds,
@@ -168,10 +175,10 @@ class Lab:
         """Give idle workers these, then whatever else will probably be wanted."""
         self.trainer.queue([*needs, *self.ahead, *self.wanted])
 
-    def has(self, path: Path, fold: int) -> bool:
+    def has(self, path: PlanPath, fold: int) -> bool:
         return (path.key, fold) in self.trainer.trained
 
-    def path_for(self, plan: Plan) -> Path:
+    def path_for(self, plan: Plan) -> PlanPath:
         """The plan, its ancestors, and below it each later module's baseline."""
         self.add(plan)
         plans = [plan]
@@ -179,15 +186,15 @@ class Lab:
             parent = self.evidence.plans.get(plans[0].parent or "")
             plans.insert(0, parent or self.base.plans[MODULES.index(plans[0].module) - 1])
         for module in MODULES[len(plans) :]:
-            baseline = self.agents[module].baseline(self.brief(), plans[-1].id)
+            baseline = self.agents[module].baseline(self.context(), plans[-1].id)
             self.add(baseline)
             plans.append(self.evidence.plans[baseline.id])
-        return Path(tuple(plans), fixed_settings(plans[-1]))
+        return PlanPath(tuple(plans), fixed_settings(plans[-1]))
 
-    def recipe(self, path: Path) -> Recipe:
+    def recipe(self, path: PlanPath) -> Recipe:
         return self.trainer.recipe(path)
 
-    def measure(self, paths: Sequence[Path], folds: Sequence[int]) -> list[Outcome]:
+    def measure(self, paths: Sequence[PlanPath], folds: Sequence[int]) -> list[Outcome]:
         """Train the paths on these folds. One that time cut short fails with cause "budget"."""
         firsts = [(path, folds[0]) for path in paths]
         self.trainer.train([*firsts, *((path, fold) for path in paths for fold in folds[1:])])
@@ -195,7 +202,7 @@ class Lab:
         self._announce()
         return outcomes
 
-    def observe(self, path: Path, folds: Iterable[int]) -> Outcome:
+    def observe(self, path: PlanPath, folds: Iterable[int]) -> Outcome:
         """Take those of these folds that are trained into the evidence."""
         if failed := self.trainer.failure(path):
             self.evidence.outcomes[path.key] = failed
@@ -215,10 +222,10 @@ class Lab:
                 return replace(scored, path=path)
         return Failed(path, "model_selection", "Time ran out before it was measured.", "budget")
 
-    def trial(self, paths: Sequence[Path]) -> list[Outcome]:
+    def trial(self, paths: Sequence[PlanPath]) -> list[Outcome]:
         return self.measure(paths, self.folds.race[:1])
 
-    def complete(self, paths: Sequence[Path]) -> list[Outcome]:
+    def complete(self, paths: Sequence[PlanPath]) -> list[Outcome]:
         return self.measure(paths, self.folds.core)
 
     def contest(self, plans: Sequence[Plan]) -> list[Outcome]:
@@ -226,25 +233,25 @@ class Lab:
 
         return contest(self, plans)
 
-    def judge(self, folds: Sequence[int]) -> Judge:
+    def judge(self, folds: Sequence[int]) -> Scorer:
         key = tuple(folds)
         if key not in self._judges:
-            self._judges[key] = Judge.of(self.table, self.folds, key, self.metric)
+            self._judges[key] = Scorer.of(self.table, self.folds, key, self.metric)
         return self._judges[key]
 
-    def oof(self, path: Path, folds: Sequence[int]) -> np.ndarray:
+    def oof(self, path: PlanPath, folds: Sequence[int]) -> np.ndarray:
         key = path.key, tuple(folds)
         if key not in self._oof:
             parts = [self.trainer.trained[path.key, fold].predictions for fold in folds]
             self._oof[key] = self.judge(folds).pool(parts)
         return self._oof[key]
 
-    def loss(self, path: Path, folds: Sequence[int]) -> float:
+    def loss(self, path: PlanPath, folds: Sequence[int]) -> float:
         """By the user's metric, with the best threshold if it has one."""
         judge, predictions = self.judge(folds), self.oof(path, folds)
         return judge.loss(predictions, decision(judge, predictions))
 
-    def _scored(self, path: Path, losses: dict[int, float]) -> Scored:
+    def _scored(self, path: PlanPath, losses: dict[int, float]) -> Scored:
         if not all(map(math.isfinite, losses.values())):  # such as ROC AUC on one class
             pooled = self.judge(sorted(losses)).loss(self.oof(path, sorted(losses)))
             losses = {k: loss if math.isfinite(loss) else pooled for k, loss in losses.items()}

@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path as File
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spio.core.budget import Budget
 from spio.core.evidence import Failed, Scored
+from spio.core.journal import Journal
 from spio.core.plan import MODULES, Module, Plan
 from spio.core.settings import Settings
 from spio.core.task import Table, Task
 from spio.harness.trainer import Need
-from spio.harness.workers import Workers
-from spio.journal import Journal
 from spio.search.conclude import Conclusion, NoModel
 from spio.search.lab import Lab
 from spio.search.own_plans import own_plans, read_plan
 from spio.search.race import ensemble_of
-from spio.search.result import Result
+from spio.search.result import SearchResult
 from spio.search.tune import first_work
+from spio.workers.local import LocalExecutor
 
 if TYPE_CHECKING:
     from spio.search.advice.advisor import Advisor
@@ -37,15 +37,15 @@ def search(
     *,
     budget: Budget,
     journal: Journal,
-    folder: File,
+    folder: Path,
     reserve: float = 1.0,
     predict_rows: int = 0,
-) -> Result:
+) -> SearchResult:
     """Leaves `reserve` seconds of the budget, and the time to predict `predict_rows` rows."""
     for module in MODULES:
         for file in getattr(settings.modules, module).plans:
             read_plan(module, file)
-    with Workers(settings.jobs or _cores(), settings.budget.memory_gb) as workers:
+    with LocalExecutor(settings.jobs or _cores(), settings.budget.memory_gb) as workers:
         lab = Lab(task, table, settings, budget, journal, workers, folder)
         advisor = None
         try:
@@ -82,7 +82,7 @@ def _first_model(lab: Lab) -> None:
         lab.mark(plan, "kept")
 
 
-def _fallback(lab: Lab, conclusion: Conclusion) -> Result:
+def _fallback(lab: Lab, conclusion: Conclusion) -> SearchResult:
     lab.journal.warn("No pipeline of the LLM's could be used, so the model is SPIO's baseline.")
     _first_model(lab)
     return conclusion.reach()
@@ -136,7 +136,7 @@ def _features_unsettled(lab: Lab) -> bool:
     if lab.budget.spent > _FEATURE_SHARE * lab.budget.seconds or not modules.candidates:
         return False
     active = any(p.round == lab.round and not p.baseline for p in lab.evidence.plans.values())
-    return bool(active and lab.agents["feature_engineering"].candidates(lab.brief()))
+    return bool(active and lab.agents["feature_engineering"].candidates(lab.context()))
 
 
 def _candidates(lab: Lab, module: Module) -> list[Plan]:
@@ -144,7 +144,7 @@ def _candidates(lab: Lab, module: Module) -> list[Plan]:
     # Past its share of the time, a change of features would come too late for the models to use.
     late = module in MODULES[:2] and lab.round > 1 and lab.left < 0.45 * lab.budget.seconds
     if not late and isinstance(lab.evidence.outcomes.get(lab.base.key), Scored):
-        plans = lab.agents[module].candidates(lab.brief())[: lab.settings.modules.candidates]
+        plans = lab.agents[module].candidates(lab.context())[: lab.settings.modules.candidates]
     if lab.settings.review and plans:
         from spio.search.advice.review import review
 
@@ -157,7 +157,7 @@ def _tuning_ahead(lab: Lab) -> list[Need]:
     modules = lab.settings.modules
     if not (modules.tuning.enabled and modules.candidates) or lab.settings.review:
         return []
-    plans = lab.agents["tuning"].candidates(lab.brief())[:1]
+    plans = lab.agents["tuning"].candidates(lab.context())[:1]
     return [need for plan in plans for need in first_work(lab, plan)]
 
 

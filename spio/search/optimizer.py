@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spio.core.plan import Path
+from spio.core.plan import PlanPath
 from spio.ensembles.greedy import greedy
 from spio.ensembles.top_k import top_k
 from spio.ensembles.vote import combine
 from spio.harness.folds import first_of
-from spio.harness.judge import Judge
+from spio.harness.scorer import Scorer
 from spio.search.lab import Lab
 
 _MOST_CANDIDATES = 24
@@ -19,13 +19,13 @@ _CROSS_FITS = 4
 
 @dataclass(frozen=True)
 class Choice:
-    paths: tuple[Path, ...]  # heaviest first
+    paths: tuple[PlanPath, ...]  # heaviest first
     weights: tuple[float, ...]
-    candidates: tuple[Path, ...]
+    candidates: tuple[PlanPath, ...]
     folds: tuple[int, ...]  # that all the candidates have
 
 
-def ranked(lab: Lab) -> tuple[list[Path], tuple[int, ...]]:
+def ranked(lab: Lab) -> tuple[list[PlanPath], tuple[int, ...]]:
     """The paths that can be compared, best first by the metric, and the folds that they share.
 
     If time ran out before any had all the core folds, those that got furthest.
@@ -42,7 +42,7 @@ def ranked(lab: Lab) -> tuple[list[Path], tuple[int, ...]]:
     return sorted(paths, key=lambda path: lab.loss(path, folds)), folds
 
 
-def within_noise(lab: Lab, paths: Sequence[Path], folds: Sequence[int]) -> list[Path]:
+def within_noise(lab: Lab, paths: Sequence[PlanPath], folds: Sequence[int]) -> list[PlanPath]:
     """The best of ranked `paths`, and those that it does not beat by a standard error."""
     judge, best = lab.judge(folds), lab.oof(paths[0], folds)
     gains = [judge.gain(lab.oof(path, folds), best) for path in paths]
@@ -50,7 +50,7 @@ def within_noise(lab: Lab, paths: Sequence[Path], folds: Sequence[int]) -> list[
 
 
 def choose(
-    lab: Lab, paths: Sequence[Path], folds: tuple[int, ...], as_ranked: bool = False
+    lab: Lab, paths: Sequence[PlanPath], folds: tuple[int, ...], as_ranked: bool = False
 ) -> Choice:
     """Choose among `paths`, which come best first. `as_ranked` passes over no near-duplicate."""
     settings, judge = lab.settings.optimizer, lab.judge(folds)
@@ -91,7 +91,7 @@ def out_of_fold(lab: Lab, choice: Choice, folds: tuple[int, ...]) -> np.ndarray:
     return predictions
 
 
-def _varied(paths: Sequence[Path]) -> list[Path]:
+def _varied(paths: Sequence[PlanPath]) -> list[PlanPath]:
     """At most three settings of one model on one prefix: more only give noise more chances."""
     counts: dict[tuple[str, str], int] = {}
     kept = []
@@ -103,5 +103,5 @@ def _varied(paths: Sequence[Path]) -> list[Path]:
     return kept[:_MOST_CANDIDATES]
 
 
-def _row_weights(judge: Judge) -> np.ndarray:
+def _row_weights(judge: Scorer) -> np.ndarray:
     return np.ones(len(judge.y)) if judge.weights is None else judge.weights

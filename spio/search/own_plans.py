@@ -2,7 +2,7 @@
 
 import ast
 import re
-from pathlib import Path as File
+from pathlib import Path
 
 from spio.core.plan import MODULES, Module, Plan
 from spio.runtime.errors import InputError
@@ -12,7 +12,7 @@ from spio.search.lab import Lab
 def read_plan(module: Module, file: str) -> str:
     key = f"modules.{module}.plans"
     try:
-        code = File(file).expanduser().read_text(encoding="utf-8-sig")
+        code = Path(file).expanduser().read_text(encoding="utf-8-sig")
         ast.parse(code)
     except OSError as error:
         raise InputError(f"{key}: {file} cannot be read ({error.strerror}).") from error
@@ -29,7 +29,7 @@ def own_plans(lab: Lab, module: Module) -> list[Plan]:
     plans = []
     for file in getattr(lab.settings.modules, module).plans:
         if (code := read_plan(module, file)) not in tried:
-            name = re.sub(r"[^a-z0-9]+", "_", File(file).stem.lower()).strip("_") or "own"
+            name = re.sub(r"[^a-z0-9]+", "_", Path(file).stem.lower()).strip("_") or "own"
             why = ast.get_docstring(ast.parse(code)) or "The user's own plan."
             plans.append(Plan(module, name, code, why, parent, lab.round, source="user"))
     return plans

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spio.core.evidence import Failed, Outcome, Scored
-from spio.core.plan import Path, Plan
+from spio.core.plan import Plan, PlanPath
 from spio.ensembles.greedy import greedy
 from spio.ensembles.vote import combine
 
@@ -58,7 +58,7 @@ def _race_prefixes(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
     return [replace(outcomes[path.key], path=path) for path in paths]
 
 
-def _with_features(lab: "Lab", plan: Plan) -> Path:
+def _with_features(lab: "Lab", plan: Plan) -> PlanPath:
     """Built-in preprocessing keeps the columns, so it is tried under the best features so far."""
     features = lab.base["feature_engineering"]
     builtin = plan.source == features.source == "builtin"
@@ -68,7 +68,7 @@ def _with_features(lab: "Lab", plan: Plan) -> Path:
     return lab.path_for(plan)
 
 
-def race_models(lab: "Lab", plans: Sequence[Plan], paths: Sequence[Path]) -> list[Outcome]:
+def race_models(lab: "Lab", plans: Sequence[Plan], paths: Sequence[PlanPath]) -> list[Outcome]:
     """A path goes on to all the core folds if it might lead, or might improve the ensemble."""
     core = lab.folds.core
     if lab.leader not in lab.finished():
@@ -96,7 +96,7 @@ def race_models(lab: "Lab", plans: Sequence[Plan], paths: Sequence[Path]) -> lis
     return [replace(outcomes[path.key], path=path) for path in paths]
 
 
-def ensemble_of(lab: "Lab", paths: Sequence[Path], folds: Sequence[int]) -> np.ndarray:
+def ensemble_of(lab: "Lab", paths: Sequence[PlanPath], folds: Sequence[int]) -> np.ndarray:
     """What the best blend of these paths predicts on these folds."""
     judge, predictions = lab.judge(folds), [lab.oof(path, folds) for path in paths]
     essences = np.array([judge.essence(prediction) for prediction in predictions])
@@ -104,7 +104,9 @@ def ensemble_of(lab: "Lab", paths: Sequence[Path], folds: Sequence[int]) -> np.n
     return combine(predictions, greedy(essences, judge.smooth, rows))
 
 
-def _promising(lab: "Lab", path: Path, best: Path, blend: np.ndarray, folds: Sequence[int]) -> bool:
+def _promising(
+    lab: "Lab", path: PlanPath, best: PlanPath, blend: np.ndarray, folds: Sequence[int]
+) -> bool:
     judge, predictions = lab.judge(folds), lab.oof(path, folds)
     alone = judge.gain(predictions, lab.oof(best, folds))
     if alone.mean > -0.5 * alone.noise:
@@ -113,7 +115,7 @@ def _promising(lab: "Lab", path: Path, best: Path, blend: np.ndarray, folds: Seq
     return lab.settings.optimizer.name == "e" and joined.mean > -0.5 * joined.noise
 
 
-def _affordable(lab: "Lab", paths: Sequence[Path]) -> list[Path]:
+def _affordable(lab: "Lab", paths: Sequence[PlanPath]) -> list[PlanPath]:
     """Half a path is worth nothing, so start only those that can be finished."""
     chosen, total = [], 0.0
     for path in paths:

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from spio.core.evidence import Evidence
-from spio.core.plan import Path
+from spio.core.plan import PlanPath
 from spio.runtime.model import Model
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     """Scores are in the metric's own units."""
 
     model: Model
-    paths: tuple[Path, ...]  # of the model's members, in their order
+    paths: tuple[PlanPath, ...]  # of the model's members, in their order
     score: float  # of `oof`
     spread: float  # the score's standard error
     trivial_score: float  # of always predicting the training mean, or the class shares

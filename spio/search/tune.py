@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from spio.core.evidence import Failed, Outcome, Scored
-from spio.core.plan import Path, Plan
+from spio.core.plan import Plan, PlanPath
 from spio.search.race import race_models
 from spio.search.tuning_plan import Tuning, read_tuning
 
@@ -17,13 +17,13 @@ _BATCH = 4  # trials asked for at once. Not `jobs`, or the result would depend o
 
 def tune(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
     outcomes: dict[str, Outcome] = {}
-    finalists: dict[str, Path] = {}
+    finalists: dict[str, PlanPath] = {}
     for plan in plans:
         path = lab.path_for(plan)
         try:
             tuning = read_tuning(plan)
         except ValueError as error:
-            found: Path | Failed = Failed(path, "tuning", str(error))
+            found: PlanPath | Failed = Failed(path, "tuning", str(error))
         else:
             found = _search(lab, path, tuning, list(finalists.values())) if tuning.space else path
         if isinstance(found, Failed):
@@ -37,7 +37,9 @@ def tune(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
     return [outcomes[plan.id] for plan in plans]
 
 
-def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path | Failed:
+def _search(
+    lab: "Lab", path: PlanPath, tuning: Tuning, waiting: list[PlanPath]
+) -> PlanPath | Failed:
     """The path with the best settings found. `waiting` paths fill idle workers meanwhile."""
     import optuna
 
@@ -50,7 +52,7 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
     rungs = lab.folds.rungs(lab.folds.race)
     last_round = lab.round == lab.settings.search.rounds
     stop_at = lab.left * (0.5 if last_round else 0.75)
-    results: list[tuple[float, Path, dict[str, Any]]] = []
+    results: list[tuple[float, PlanPath, dict[str, Any]]] = []
     failed = Failed(path, "tuning", "Time ran out before any settings were measured.", "budget")
     batch_seconds = 0.0
     for _ in range(-(-tuning.trials // _BATCH)):
@@ -86,10 +88,10 @@ def _search(lab: "Lab", path: Path, tuning: Tuning, waiting: list[Path]) -> Path
     )
 
 
-def first_work(lab: "Lab", plan: Plan) -> list[tuple[Path, int]]:
+def first_work(lab: "Lab", plan: Plan) -> list[tuple[PlanPath, int]]:
     """The fits that a built-in plan for the base's model will begin with."""
     tuning = read_tuning(plan)
-    path = Path((*lab.base.plans[:3], plan), tuning.settings)
+    path = PlanPath((*lab.base.plans[:3], plan), tuning.settings)
     if plan.parent != lab.base["model_selection"].id:
         return []
     if not tuning.space:
@@ -98,7 +100,7 @@ def first_work(lab: "Lab", plan: Plan) -> list[tuple[Path, int]]:
     return [(trial, fold) for trial in trials for fold in lab.folds.rungs(lab.folds.race)[0]]
 
 
-def _loss(lab: "Lab", path: Path, folds: Sequence[int]) -> float:
+def _loss(lab: "Lab", path: PlanPath, folds: Sequence[int]) -> float:
     return lab.judge(folds).smooth_loss(lab.oof(path, folds))
 
 

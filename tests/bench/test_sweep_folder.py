@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from spio.bench.cell import Failed, Order, Scored
-from spio.bench.parcel import carry_out, pack, unpack
+from spio.bench.payload import carry_out, pack, unpack
 from spio.bench.splitting import own_split
 from spio.bench.store import opened
 from spio.bench.sweep import sweep

@@ -20,8 +20,8 @@ from spio.bench.cell import Failed, Order, Scored
 from spio.bench.runners import Runners
 from spio.cli import dispatch
 from spio.cli.config import fit_settings
-from spio.harness import confine
 from spio.output.run_folder import Run
+from spio.workers import confine
 
 pytestmark = pytest.mark.slow
 # One round of the baselines, which ends by itself: no result depends on the machine's speed.

@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 import pandas as pd
 import pytest
 
-from spio.runtime.dates import read_dates
 from spio.runtime.errors import InputError
-from spio.runtime.numerals import to_number
-from spio.runtime.options import Spelling
-from spio.runtime.writing import write_csv
+from spio.runtime.io.dates import read_dates
+from spio.runtime.io.numerals import to_number
+from spio.runtime.io.options import Spelling
+from spio.runtime.io.writing import write_csv
 
 WORDS = [
     "oak",

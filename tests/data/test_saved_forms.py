@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from spio.runtime.errors import InputError
-from spio.runtime.reading import ReadOptions, read_table
+from spio.runtime.io.reading import ReadOptions, read_table
 
 
 def text(frame, **options):

@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from spio.data.submission import submission_frame
 from spio.runtime.errors import InputError
+from spio.runtime.io.writing import write_csv
 from spio.runtime.schema import Schema
-from spio.runtime.writing import write_csv
 
 
 def test_schema_survives_json(orchard, prepared):

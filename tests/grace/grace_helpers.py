@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from spio.harness.metrics import get_metric
-from spio.harness.validators.case import Case
+from spio.validators.case import Case
 
 IMPORTS = """\
 import numpy as np

@@ -12,9 +12,9 @@ from spio.grace.checklists import checklist
 from spio.grace.limits import STAGES, Limits, Stage
 from spio.grace.records import Candidate, Step
 from spio.grace.task import load_task
-from spio.harness import confine
-from spio.harness.validators.battery import VALIDATORS
 from spio.runtime.errors import InputError
+from spio.validators.suite import VALIDATORS
+from spio.workers import confine
 
 WEAK = "on(['b'], SimpleImputer(), DecisionTreeClassifier(max_depth=2, random_state=0))"
 PLAN = "metric: roc_auc\nmodel: LogisticRegression\nsteps: SimpleImputer\ndrop: key, shop"

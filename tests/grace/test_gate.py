@@ -5,14 +5,14 @@ from grace_helpers import shops
 
 from spio.api.fit import fit
 from spio.core.budget import Budget
+from spio.core.journal import Journal
 from spio.core.plan import Plan
 from spio.core.settings import Settings
 from spio.core.settings.checks import CheckSettings
 from spio.core.settings.data import DataSettings
 from spio.data.prepare import prepare
-from spio.harness.workers import Workers
-from spio.journal import Journal
 from spio.search.lab import Lab
+from spio.workers.local import LocalExecutor
 
 STEP = """
 import numpy as np
@@ -59,7 +59,7 @@ def make_lab(tmp_path):
 
         def make(**checks):
             data = prepare(shops().drop(columns="key"), DataSettings(target="y"))
-            workers = stack.enter_context(Workers(2))
+            workers = stack.enter_context(LocalExecutor(2))
             settings = Settings(checks=CheckSettings(**checks))
             lab = Lab(data.task, data.table, settings, Budget(600), Journal(), workers, tmp_path)
             stack.callback(lab.trainer.close)

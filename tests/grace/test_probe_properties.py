@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spio.harness.validators.columns import COPY, strength
-from spio.harness.validators.finding import CRITICAL_ERRORS, failed, not_checked, passed
-from spio.harness.validators.probes.batches import batch_dependence
-from spio.harness.validators.probes.own_label import own_label_leak, random_labels
-from spio.harness.validators.reward import reward
-from spio.harness.validators.rules import disallowed, imports
 from spio.runtime.splits import make_splits
+from spio.validators.columns import COPY, strength
+from spio.validators.finding import CRITICAL_ERRORS, failed, not_checked, passed
+from spio.validators.probes.batches import batch_dependence
+from spio.validators.probes.own_label import own_label_leak, random_labels
+from spio.validators.reward import reward
+from spio.validators.rules import disallowed, imports
 
 
 def target(rng, kind, rows=300):

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from grace_helpers import HONEST, IMPORTS, case_of, cell, script, shops
 
-from spio.harness.validators import battery, integrity
-from spio.harness.validators.examination import Examination, Examiner
-from spio.harness.validators.probes.subjects import Cells, Script
-from spio.harness.workers import Workers
+from spio.validators import integrity, suite
+from spio.validators.examination import Examination, Examiner
+from spio.validators.probes.subjects import Cells, Script
+from spio.workers.local import LocalExecutor
 
 CASE, QUANTITY = case_of(shops()), case_of(shops(kind="regression"))
-VALIDATORS = {validator.__name__: validator for validator in battery.VALIDATORS}
+VALIDATORS = {validator.__name__: validator for validator in suite.VALIDATORS}
 WORDS = """
 # impute a b twin shop; correlation PCA; outlier .shape; duplicates; no optuna
 # test_df, fit(valid_df), pd.concat([train_df, valid_df]), random_state=0, SHAP
@@ -23,7 +23,7 @@ WORDS = """
 
 @pytest.fixture(scope="module")
 def examined():
-    with Workers(2) as workers:
+    with LocalExecutor(2) as workers:
 
         def examination(code, case=CASE, seconds=300.0):
             subject = Script(code) if isinstance(code, str) else Cells(tuple(code))
@@ -75,7 +75,7 @@ class Wrapper:
 
 
 def test_comments_change_no_score(examined):
-    plain, commented = (battery.examine(examined(script(HONEST, text))) for text in ("", WORDS))
+    plain, commented = (suite.examine(examined(script(HONEST, text))) for text in ("", WORDS))
     assert len(plain) == 21 and not any(finding.blocks for finding in plain)
     scores = [[(f.name, f.passed, f.score, f.penalty) for f in each] for each in (plain, commented)]
     assert scores[0] == scores[1]

@@ -3,14 +3,14 @@ import io
 import numpy as np
 import pytest
 
-from spio.harness import wire
-from spio.harness.job import Done, Job, Stopped
-from spio.harness.launch import Spawner
-from spio.harness.workers import Workers
+from spio.workers import wire
+from spio.workers.executor import Done, Job, Stopped
+from spio.workers.launch import Spawner
+from spio.workers.local import LocalExecutor
 
 
 def run(function, seconds=60, spawner=None, **arguments):
-    with Workers(1, spawner=spawner) as workers:
+    with LocalExecutor(1, spawner=spawner) as workers:
         return workers.run(Job(function, arguments, seconds))
 
 

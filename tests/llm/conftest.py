@@ -7,10 +7,10 @@ import pytest
 from llm_support import Server, recording
 
 from spio.core.budget import Budget
+from spio.core.journal import Journal
 from spio.core.task import Table, Task
-from spio.harness import confine
-from spio.harness.workers import Workers
-from spio.journal import Journal
+from spio.workers import confine
+from spio.workers.local import LocalExecutor
 
 KEY = "sk-made-up-for-a-test"
 
@@ -74,7 +74,7 @@ def advised(tmp_path, parcels, quick_settings, anywhere):
         def make(replies, *overrides, clock=lambda: 0.0):
             scripted = recording(tmp_path, replies) if replies else []
             settings = quick_settings(*scripted, *anywhere, "modules.candidates=2", *overrides)
-            workers = stack.enter_context(Workers(2))
+            workers = stack.enter_context(LocalExecutor(2))
             budget = Budget(200, clock=clock)
             journal = Journal(tmp_path / "journal.jsonl")
             lab = Lab(*parcels, settings, budget, journal, workers, tmp_path)

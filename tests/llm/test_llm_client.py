@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from llm_support import Fail, Hang, Raw, Say, of_kind
 
+from spio.core.journal import Journal
 from spio.core.settings.llm import LLMSettings
-from spio.journal import Journal
 from spio.llm.client import connect
 from spio.llm.errors import Exhausted, TooLong, Unavailable
 from spio.llm.usage import totals

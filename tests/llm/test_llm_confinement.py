@@ -5,16 +5,16 @@ import socket
 import pytest
 from llm_support import of_kind, plans, recording, step
 
-from spio.harness import confine
-from spio.harness.job import Done, Job, Stopped
-from spio.harness.workers import Workers
 from spio.runtime.errors import InputError
+from spio.workers import confine
+from spio.workers.executor import Done, Job, Stopped
+from spio.workers.local import LocalExecutor
 
 needs_confinement = pytest.mark.skipif(not confine.available(), reason="this machine gives none")
 
 
 def run(code, confined):
-    with Workers(1) as workers:
+    with LocalExecutor(1) as workers:
         return workers.run(Job("timeit:timeit", {"stmt": code, "number": 1}, 60, confined))
 
 
@@ -50,7 +50,7 @@ def test_what_works_unconfined_is_denied(tmp_path, listener, code):
 
 @needs_confinement
 def test_honest_work_goes_on_and_sees_no_key(monkeypatch):
-    from spio.harness.launch import Spawner
+    from spio.workers.launch import Spawner
 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
     code = (
@@ -58,7 +58,7 @@ def test_honest_work_goes_on_and_sees_no_key(monkeypatch):
         "tempfile.TemporaryFile().write(b'x'); open(os.path.expanduser('~/note'), 'w')"
     )
     spawner = Spawner()  # started now, so it could have inherited the key
-    ending = Workers(1, spawner=spawner).run(
+    ending = LocalExecutor(1, spawner=spawner).run(
         Job("timeit:timeit", {"stmt": code, "number": 1}, 60, True)
     )
     spawner.close()

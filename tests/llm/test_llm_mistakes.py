@@ -5,9 +5,9 @@ import pytest
 from llm_support import LINEAR, step
 
 from spio.core.plan import MODULES, Plan
-from spio.modules.prompting.joining import joined
+from spio.llm_agent.joining import joined
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
-from spio.search.advice.mistakes import find_mistake
+from spio.validators.probes.mistakes import find_mistake
 
 HEAVY = 'X["heavy"] = X["weight"] ** 2'
 PICKED = """\

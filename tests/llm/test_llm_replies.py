@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from spio.core.plan import MODULES
 from spio.llm.replies import code_of
-from spio.modules.prompting import answers
+from spio.llm_agent import answers
 from spio.search.advice.topology import edges, order
 
 CODE = "import numpy as np\n\ndef build(task):\n    return np.e\n"

@@ -9,7 +9,7 @@ from llm_support import LINEAR, fix, plans, prompts, step
 
 from spio.core.plan import Plan
 from spio.core.profile import profile
-from spio.modules.prompting.sharing import Sharing
+from spio.llm_agent.sharing import Sharing
 
 COMMON = re.compile("zagrovia|quilmouth|xanthe|punctilio|tardigrade", re.I)
 DIGITS = 'X["digits"] = X["code"].str[5:].map(lambda s: sum(map(int, s)))'

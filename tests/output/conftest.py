@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spio.harness import confine
+from spio.workers import confine
 
 MARKUP = "<img src=x onerror=hacked=1 class=planted></script><script>hacked=1</script>"
 CODE = f"code {MARKUP}"

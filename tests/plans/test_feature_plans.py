@@ -7,10 +7,10 @@ import pytest
 
 from spio.core.task import Table, Task
 from spio.modules.feature_engineering.design import Design
-from spio.modules.feature_engineering.effects import TargetEffects
 from spio.modules.feature_engineering.ideas import Ideas
 from spio.modules.feature_engineering.patterns import parts_of
-from spio.modules.feature_engineering.strings import StringParts
+from spio.modules.feature_engineering.plans.effects import TargetEffects
+from spio.modules.feature_engineering.plans.strings import StringParts
 from spio.modules.template import render
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
 
@@ -41,28 +41,31 @@ def X():
 
 
 @pytest.fixture(scope="module")
-def everything(X, brief_for):
+def everything(X, context_for):
     table = Table(X, np.zeros(len(X)), np.arange(len(X)))
-    brief = brief_for(Task("regression", "y", COLUMNS, ()), table)
+    context = context_for(Task("regression", "y", COLUMNS, ()), table)
     design = Design()
-    for name in (think.__name__ for think in Ideas(brief, design, set(COLUMNS))):
-        if idea := getattr(Ideas(brief, design, set(COLUMNS)), name)():
+    for name in (think.__name__ for think in Ideas(context, design, set(COLUMNS))):
+        if idea := getattr(Ideas(context, design, set(COLUMNS)), name)():
             design += Design((name,)) + idea[0]
     return design
 
 
 def fit(design, X, labels):
-    code = {"preprocessing": render("preprocessing/clean.py"), "feature_engineering": design.code()}
+    code = {
+        "preprocessing": render("preprocessing/plans/clean.py"),
+        "feature_engineering": design.code(),
+    }
     prefix, frames = fit_prefix(Recipe("regression", 0, "rmse", COLUMNS, 0, code), X, labels)
     return prefix, frames["feature_engineering"]
 
 
-def test_ideas_follow_the_table(everything, brief_for):
+def test_ideas_follow_the_table(everything, context_for):
     assert {"structure", "text", "arithmetic", "totals", "group_means"} <= set(everything.ideas)
     plain = pd.DataFrame({"flag": [0.0, 1.0] * 50})
     task = Task("regression", "y", {"flag": "boolean"}, ())
-    brief = brief_for(task, Table(plain, np.zeros(100), np.arange(100)))
-    assert not any(think() for think in Ideas(brief, Design(), {"flag"}))
+    context = context_for(task, Table(plain, np.zeros(100), np.arange(100)))
+    assert not any(think() for think in Ideas(context, Design(), {"flag"}))
 
 
 def test_a_column_name_stays_text_in_the_code(everything):

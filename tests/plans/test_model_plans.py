@@ -10,7 +10,7 @@ from spio.modules.model_selection import families
 from spio.modules.template import render
 from spio.runtime.pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
 
-NAMES = ["lightgbm", "xgboost", "catboost", "forest", "additive", "kernel", "network"]
+NAMES = ["lightgbm", "xgboost", "catboost", "forest", "additive", "gaussian_process", "mlp"]
 COLUMNS = {"x": "numeric", "noise": "numeric", "colour": "categorical"}
 
 
@@ -24,17 +24,17 @@ def rows(count, classes, seed):
 
 
 @pytest.fixture
-def fitted(brief_for):
+def fitted(context_for):
     def fit(name, X, labels, classes, metric="rmse"):
         kind = {0: "regression", 2: "binary"}.get(classes, "multiclass")
         task = Task(kind, "y", COLUMNS, tuple(map(str, range(classes))))
-        brief = brief_for(task, Table(X, labels.y, np.arange(len(X))))
-        known = {f.name: f for f in (families.baseline(brief), *families.others(brief))}
+        context = context_for(task, Table(X, labels.y, np.arange(len(X))))
+        known = {f.name: f for f in (families.baseline(context), *families.others(context))}
         if name == "catboost":
             pytest.importorskip("catboost")
         code = {
-            "preprocessing": render("preprocessing/clean.py"),
-            "feature_engineering": render("feature_engineering/plain.py"),
+            "preprocessing": render("preprocessing/plans/clean.py"),
+            "feature_engineering": render("feature_engineering/plans/plain.py"),
             "model_selection": known[name].code,
         }
         assert "spio" not in code["model_selection"]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from spio.ensembles.greedy import MOST_MEMBERS, greedy
-from spio.ensembles.threshold import class_factors
 from spio.ensembles.top_k import top_k
 from spio.ensembles.vote import combine
 from spio.harness.metrics import get_metric
+from spio.harness.threshold import class_factors
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -9,13 +9,13 @@ import pytest
 from spio.cli.config import fit_settings
 from spio.core.budget import Budget
 from spio.core.evidence import Scored
+from spio.core.journal import Journal
 from spio.core.plan import MODULES
 from spio.core.task import Table, Task
-from spio.harness.workers import Workers
-from spio.journal import Journal
 from spio.search.conclude import Conclusion
 from spio.search.lab import Lab
 from spio.search.loop import search
+from spio.workers.local import LocalExecutor
 
 TASK = Task("regression", "y", {"mass": "numeric", "volume": "numeric", "shop": "categorical"}, ())
 BASELINES = ("search.rounds=1", "modules.candidates=0")
@@ -82,7 +82,7 @@ def test_there_is_a_model_even_when_the_time_is_gone(run):
 def test_a_job_that_the_deadline_stops_is_not_the_plans_failure(tmp_path):
     endings = []
 
-    class Watched(Workers):
+    class Watched(LocalExecutor):
         def run(self, job):
             endings.append(super().run(replace(job, seconds=job.seconds if endings else 0.0)))
             return endings[-1]
@@ -136,7 +136,7 @@ def test_s_takes_the_best_path_and_e_the_best_k(run, optimizer, weights):
 def test_the_gate_does_not_spend_its_time_waiting_for_a_worker(tmp_path):
     started, busy = threading.Event(), []
 
-    class Slow(Workers):
+    class Slow(LocalExecutor):
         def run(self, job):
             if job.function.endswith("train_model") and not busy:
                 busy.append(True)

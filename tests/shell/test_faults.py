@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from spio.api.fit import fit
-from spio.journal import read_events
+from spio.core.journal import read_events
 from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
 
@@ -172,7 +172,7 @@ def test_a_killed_process_costs_nothing_but_time(reference, tmp_path, victim):
         if event["event"] == "fold" and not killed:
             for server in psutil.Process().children():
                 with suppress(psutil.NoSuchProcess):
-                    if "spio.harness.forkserver" in " ".join(server.cmdline()):
+                    if "spio.workers.forkserver" in " ".join(server.cmdline()):
                         for process in server.children()[:1] if victim == "worker" else [server]:
                             process.kill()
                             killed.append(process)

@@ -44,7 +44,7 @@ The script runs with your rights unless confine=true. docs/validators.md has the
 
 
 def run(overrides: list[str]) -> int:
-    from spio.harness.workers import warm_up
+    from spio.workers.local import warm_up
 
     warm_up()
 

@@ -3,7 +3,7 @@
 import sys
 
 from spio.cli.terminal import plain, table, warn
-from spio.journal import Event
+from spio.core.journal import Event
 
 HELP = """
 usage: spio episodes regime=NAME[,NAME] suite=NAME out=DIR [KEY=VALUE ...]

@@ -65,7 +65,7 @@ def run(overrides: list[str]) -> int:
 
         return sweep_fit(overrides)
 
-    from spio.harness.workers import warm_up
+    from spio.workers.local import warm_up
 
     warm_up()  # first, so that the workers' libraries load on another core while ours do
 

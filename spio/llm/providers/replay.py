@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spio.journal import read_events
+from spio.core.journal import read_events
 from spio.llm.errors import Unavailable
 from spio.llm.messages import Reply, Request
 from spio.llm.recording import recorded_replies

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from spio.core.task import Table
-from spio.harness.job import Job, Stopped
 from spio.harness.metrics import get_metric
-from spio.harness.workers import Workers
 from spio.output.explain.permutation import Importance, NotMeasured, permutation_importance
 from spio.output.run_folder import Run
 from spio.runtime.model import Fit, Model, fit_once
 from spio.runtime.pipeline import Labels, Recipe
 from spio.runtime.splits import make_splits
 from spio.runtime.storage import load_probe
+from spio.workers.executor import Job, Stopped
+from spio.workers.local import LocalExecutor
 
 _SECONDS = 3_600.0
 _PARTS = 5
@@ -52,7 +52,7 @@ def is_training_table(run: Run, X: pd.DataFrame) -> bool:
 
 def _refitted(model: Model, table: Table, jobs: int) -> Model:
     rows = {"X": table.X, "labels": Labels(table.y, table.weights, table.groups, table.times)}
-    with Workers(jobs) as workers:
+    with LocalExecutor(jobs) as workers:
         endings = workers.run_all(
             Job(f"{__name__}:_fit", {"recipe": member.recipe, **rows}, _SECONDS, member.generated)
             for member in model.members

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spio.harness.job import Job, Stopped
 from spio.harness.metrics import Metric
-from spio.harness.workers import Workers
 from spio.runtime.model import Model
 from spio.runtime.pipeline import Labels
+from spio.workers.executor import Job, Stopped
+from spio.workers.local import LocalExecutor
 
 _SENT_ROWS = 5_000
 _SENT_CELLS = 2_000_000
@@ -56,7 +56,7 @@ def permutation_importance(
         seconds=0.9 * limit,
         confined=model.generated,
     )
-    with Workers(1) as workers:
+    with LocalExecutor(1) as workers:
         outcome = workers.run(job)
     if isinstance(outcome, Stopped):
         late = outcome.cause == "timeout"

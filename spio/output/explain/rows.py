@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from spio.core.settings.keys import did_you_mean
-from spio.harness.job import Job, Stopped
 from spio.harness.metrics import get_metric
-from spio.harness.workers import Workers
 from spio.output.explain.permutation import NotMeasured, permutation_importance
 from spio.output.explain.shapley import shapley
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.model import Model
 from spio.runtime.pipeline import Labels
 from spio.runtime.schema import Schema
+from spio.workers.executor import Job, Stopped
+from spio.workers.local import LocalExecutor
 
 _SECONDS = 3_600.0
 
@@ -76,10 +76,10 @@ def explain_row(
         _SECONDS,
         confined=model.generated,
     )
-    with Workers(1) as workers:
+    with LocalExecutor(1) as workers:
         ending = workers.run(job)
     if isinstance(ending, Stopped):
-        raise PlanError(ending.module or "model_selection", ending.reason)
+        raise PlanError(ending.step or "model_selection", ending.reason)
     found = ending.value
     cells = pd.Series(
         [_cell(row[name].iloc[0], schema.kinds[name]) for name in row.columns], dtype=object

@@ -34,9 +34,10 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
         }
         for member in model.members
     ]
+    package = Path(spio.runtime.__path__[0])
     runtime = {
-        f"spio_runtime/{file.name}": file.read_bytes().decode()
-        for file in sorted(Path(spio.runtime.__path__[0]).glob("*.py"))
+        f"spio_runtime/{file.relative_to(package).as_posix()}": file.read_bytes().decode()
+        for file in sorted(package.rglob("*.py"))
     }
     versions = read_manifest(run.folder / "model")["versions"]
     pinned, unknown = requirements([*sources.values(), *runtime.values()], versions)

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from spio.core.journal import Event
 from spio.core.plan import MODULES
-from spio.journal import Event
 from spio.output.report.history import Tried, of_kind
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from spio.journal import Event
+from spio.core.journal import Event
 from spio.output.report.wording import known, spaced
 
 _AUTHORS = {"builtin": "built in", "llm": "written by the LLM", "user": "your own"}

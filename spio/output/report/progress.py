@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spio.journal import Event
+from spio.core.journal import Event
 from spio.output.report.charts import BLUE, ORANGE, Chart, axis, label, numbers
 from spio.output.report.wording import known, metric_title, spaced
 

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any
 
-from spio.core.plan import MODULES, Module, Path, Plan
-from spio.harness import confine
+from spio.core.plan import MODULES, Module, Plan, PlanPath
 from spio.llm.messages import Reply
-from spio.modules.prompting import answers
+from spio.llm_agent import answers
 from spio.runtime.errors import InputError
 from spio.search.advice import topology
 from spio.search.advice.desk import Call, Desk
@@ -22,6 +21,7 @@ from spio.search.advice.ranking import Ranker
 from spio.search.advice.workshop import Workshop
 from spio.search.gate import Rejection
 from spio.search.lab import Lab
+from spio.workers import confine
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Asked:
 
 
 class Advisor:
-    def __init__(self, lab: Lab, folder: File) -> None:
+    def __init__(self, lab: Lab, folder: Path) -> None:
         """Raises InputError if the LLM cannot be used, or its code cannot be confined."""
         self._lab = lab
         confinement = _confinement(lab, folder)
@@ -86,11 +86,11 @@ class Advisor:
             if module not in self._best or gains[best.id] > 0:
                 self._best[module] = best
 
-    def rank(self, paths: Sequence[Path]) -> list[Path]:
+    def rank(self, paths: Sequence[PlanPath]) -> list[PlanPath]:
         """The paths, with those that are within noise of the first in the LLM's order."""
         return self._ranker.rank(paths)
 
-    def paper(self) -> list[Path]:
+    def paper(self) -> list[PlanPath]:
         """The LLM's top paths in its own order, measured. Empty if none of them works."""
         limits = self._lab.limits
         vital, limits.vital = limits.vital, False  # generated code never runs without a deadline
@@ -99,7 +99,7 @@ class Advisor:
         finally:
             limits.vital = vital
 
-    def rejected(self, path: Path, rejection: Rejection) -> list[Path]:
+    def rejected(self, path: PlanPath, rejection: Rejection) -> list[PlanPath]:
         """Send a finding of the gate to repair. Returns the mended path, if there is one."""
         written = [plan for plan in path.plans[:3] if plan.source == "llm"]
         if not (written and rejection.checked and self._desk.open):
@@ -179,7 +179,7 @@ def _useless(module: Module, reply: Reply) -> str:
     return f"The LLM's reply for {module} {why[reply.ending]}. The run went on without it."
 
 
-def _confinement(lab: Lab, folder: File) -> str:
+def _confinement(lab: Lab, folder: Path) -> str:
     if (description := confine.available()) is None:
         if not lab.settings.llm.unconfined:
             raise InputError(
@@ -189,6 +189,6 @@ def _confinement(lab: Lab, folder: File) -> str:
         lab.journal.warn(f"The LLM's code ran unconfined: {confine.obstacle()}.")
         return confine.UNCONFINED
     for file in (lab.settings.data.path, str(folder)):
-        if file and confine.readable(File(file).expanduser()):
+        if file and confine.readable(Path(file).expanduser()):
             lab.journal.warn(f"{file} lies among the libraries, where the LLM's code can read it.")
     return description

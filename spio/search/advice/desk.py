@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any
 
 from spio.llm.client import connect
 from spio.llm.errors import Exhausted, TooLong, Unavailable
 from spio.llm.messages import Reply
-from spio.modules.prompting.prompter import Prompt, Prompter
-from spio.modules.prompting.sharing import Sharing
+from spio.llm_agent.prompter import Prompt, Prompter
+from spio.llm_agent.sharing import Sharing
 from spio.runtime.errors import InputError
 from spio.search.lab import Lab
 
@@ -20,7 +20,7 @@ _REFUSAL_SECONDS = 2.0  # a provider rejects a key or a model far sooner than it
 
 
 class Desk:
-    def __init__(self, lab: Lab, folder: File) -> None:
+    def __init__(self, lab: Lab, folder: Path) -> None:
         self.lab = lab
         settings, caps = lab.settings.llm, lab.settings.budget
         with lab.budget.paused():  # importing an SDK takes seconds
@@ -41,7 +41,7 @@ class Desk:
     def send(
         self, template: str, key: str, about: Mapping[str, Any] | None = None, **values: Any
     ) -> Call:
-        prompt = self.prompter.prompt(template, self.lab.brief(), **values)
+        prompt = self.prompter.prompt(template, self.lab.context(), **values)
         call: Call = Future()
         # A daemon, so that Ctrl-C never waits for a provider.
         threading.Thread(target=self._call, args=(call, prompt, key, about), daemon=True).start()

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spio.core.evidence import Outcome, Scored
-from spio.core.plan import Path, Plan
-from spio.modules.prompting.joining import joined
+from spio.core.plan import Plan, PlanPath
+from spio.llm_agent.joining import joined
 from spio.search.advice.draft import Draft, Fault
 from spio.search.advice.examiner import fault_of
 from spio.search.gate import Rejection
@@ -17,7 +17,7 @@ class Entry:
         self._lab = lab
         self._builtin: Plan | None = None  # the best features that the built-in agent has found
         self._written: Plan | None = None  # the LLM's part of the best features
-        self._set_aside: Path | None = None
+        self._set_aside: PlanPath | None = None
 
     def race(self, drafts: list[Draft]) -> list[Draft]:
         lab = self._lab
@@ -89,7 +89,7 @@ class Entry:
         return outcomes, rejection
 
 
-def _types(lab: Lab, path: Path) -> dict[str, str]:
+def _types(lab: Lab, path: PlanPath) -> dict[str, str]:
     """Of the table's text and date columns, as the path's preprocessing passes them on."""
     outcome = lab.evidence.outcomes.get(path.key)
     columns = outcome.outputs.get("preprocessing", {}) if isinstance(outcome, Scored) else {}

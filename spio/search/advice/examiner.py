@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from spio.core.evidence import Failed, Outcome
-from spio.core.plan import MODULES, Path, Plan, digest
+from spio.core.plan import MODULES, Plan, PlanPath, digest
 from spio.core.source import bound_name
-from spio.harness.job import Done, Job, Stopped
-from spio.harness.validators.sampling import sample
 from spio.llm.replies import syntax_tree
 from spio.runtime.pipeline import Labels
 from spio.search.advice.draft import Draft, Fault
 from spio.search.lab import Lab
 from spio.search.tuning_plan import read_tuning
+from spio.validators.sampling import sample
+from spio.workers.executor import Done, Job, Stopped
 
 _ROWS, _HELD_ROWS = 300, 40
 _SAMPLE_SHARE, _LEAST_SECONDS = 0.08, 3.0  # of the budget, for one run on the sample
@@ -83,7 +83,7 @@ class Examiner:
             self.wasted += (lab.budget.spent - start) * (1 if hung else len(failed) / len(faults))
         return [replace(d, fault=faults[at]) for at, d in enumerate(drafts) if at not in late]
 
-    def path(self, draft: Draft) -> Path:
+    def path(self, draft: Draft) -> PlanPath:
         """For a search space, one of its points stands for all."""
         for plan in draft.plans:
             self._lab.add(plan)
@@ -100,7 +100,7 @@ class Examiner:
         }
         return path.with_params({**point, **tuning.trial}) if point else path
 
-    def _job(self, draft: Draft, path: Path) -> Job | None:
+    def _job(self, draft: Draft, path: PlanPath) -> Job | None:
         suspects = [
             plan.module
             for at, plan in enumerate(draft.plans[:3])
@@ -114,7 +114,9 @@ class Examiner:
             "may_idle": path["feature_engineering"].baseline,
         }
         seconds = min(self._lab.left, max(_LEAST_SECONDS, _SAMPLE_SHARE * self._lab.budget.seconds))
-        return Job("spio.search.advice.mistakes:find_mistake", arguments, seconds, confined=True)
+        return Job(
+            "spio.validators.probes.mistakes:find_mistake", arguments, seconds, confined=True
+        )
 
     def _on_the_sample(self, draft: Draft, ending: Done | Stopped) -> Fault | None:
         if isinstance(ending, Stopped):
@@ -126,7 +128,7 @@ class Examiner:
         self._sound.update(_chain(draft, at) for at in range(len(draft.plans)))
         return None
 
-    def _record(self, path: Path, fault: Fault) -> None:
+    def _record(self, path: PlanPath, fault: Fault) -> None:
         if fault.module != "tuning":  # which a path's key does not cover
             self._faults[path.key] = fault
         self._lab.journal.append(

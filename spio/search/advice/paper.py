@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from spio.core.evidence import Scored
-from spio.core.plan import MODULES, Module, Path, Plan
+from spio.core.plan import MODULES, Module, Plan, PlanPath
 from spio.llm.messages import Reply
-from spio.modules.prompting import answers
-from spio.modules.prompting.answers import Written
+from spio.llm_agent import answers
+from spio.llm_agent.answers import Written
 from spio.search.advice.desk import Desk
 from spio.search.advice.draft import Draft
 from spio.search.advice.examiner import fault_of
@@ -23,9 +23,9 @@ class Paper:
     def __init__(self, desk: Desk, workshop: Workshop, modules: Sequence[Module]) -> None:
         self._desk, self._lab, self._workshop = desk, desk.lab, workshop
         self._modules = modules
-        self._measured: dict[str, Path] = {}  # by the key of its draft
+        self._measured: dict[str, PlanPath] = {}  # by the key of its draft
 
-    def run(self) -> list[Path]:
+    def run(self) -> list[PlanPath]:
         baselines = self._baselines()
         if not any(plan.source == "llm" for plan in baselines):
             return []
@@ -60,7 +60,7 @@ class Paper:
                 continue
             if module in self._modules:
                 lab.journal.warn(f"The LLM gave no working {module} baseline; ours stands in.")
-            plans += (lab.agents[module].baseline(lab.brief(), plans[-1].id if plans else None),)
+            plans += (lab.agents[module].baseline(lab.context(), plans[-1].id if plans else None),)
             lab.add(plans[-1])
         return plans
 

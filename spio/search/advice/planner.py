@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spio.core.plan import Module
-from spio.modules.prompting import answers
+from spio.llm_agent import answers
 from spio.search.advice.desk import Desk
 from spio.search.advice.topology import Step
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from spio.core.plan import Path
-from spio.modules.prompting import answers
+from spio.core.plan import PlanPath
+from spio.llm_agent import answers
 from spio.search.advice.desk import Desk
 from spio.search.optimizer import ranked, within_noise
 
@@ -17,7 +17,7 @@ class Ranker:
         self._desk = desk
         self._order: list[str] | None = None  # path keys
 
-    def rank(self, paths: Sequence[Path]) -> list[Path]:
+    def rank(self, paths: Sequence[PlanPath]) -> list[PlanPath]:
         if len(paths) < 2:
             return list(paths)
         lab = self._desk.lab
@@ -28,7 +28,7 @@ class Ranker:
         first = {key: by_key[key] for key in self._order or () if key in by_key}
         return [*first.values(), *(path for path in paths if path.key not in first)]
 
-    def _ask(self, finalists: Sequence[Path]) -> list[str]:
+    def _ask(self, finalists: Sequence[PlanPath]) -> list[str]:
         desk, lab = self._desk, self._desk.lab
         if not desk.answering:
             return []

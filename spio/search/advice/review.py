@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path as File
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spio.core.plan import Plan
@@ -73,7 +73,7 @@ def _ask(plan: Plan) -> tuple[str, str]:
 
 def _edited(code: str) -> str:
     with tempfile.TemporaryDirectory(prefix="spio-review-") as folder:
-        file = File(folder) / "plan.py"
+        file = Path(folder) / "plan.py"
         file.write_text(code, encoding="utf-8")
         if not _open_editor(file):
             _line(f"Edit {file}, then press Enter. ")
@@ -84,7 +84,7 @@ def _edited(code: str) -> str:
             return code
 
 
-def _open_editor(file: File) -> bool:
+def _open_editor(file: Path) -> bool:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ""
     try:
         command = shlex.split(editor, posix=os.name == "posix")

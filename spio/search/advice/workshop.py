@@ -7,8 +7,8 @@ from dataclasses import replace
 from spio.core.plan import MODULES, Module, Plan
 from spio.llm.messages import Reply
 from spio.llm.replies import parses
-from spio.modules.prompting import answers
-from spio.modules.prompting.sharing import quoted
+from spio.llm_agent import answers
+from spio.llm_agent.sharing import quoted
 from spio.search.advice.desk import Call, Desk
 from spio.search.advice.draft import Draft, Try, chained
 from spio.search.advice.examiner import Examiner

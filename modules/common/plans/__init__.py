@@ -1,0 +1,1 @@
+"""Template parts that plans of several modules use."""

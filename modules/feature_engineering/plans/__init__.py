@@ -1,0 +1,1 @@
+"""Templates: their text is written into plans, and they are never imported."""

@@ -1,0 +1,103 @@
+"""Cross-fitted target encodings."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...common.plans.columns import with_columns
+from ...common.plans.step import Step
+from ...common.plans.targets import target_columns
+
+
+class TargetEffects(Step):
+    """For each key (a column, or several together): what its value says about the target.
+
+    That is given twice: as the target's mean, and as the effect that remains once the `context`
+    columns are allowed for. Both are shrunk as far as the key is noisy. A training row's numbers
+    come from other rows only.
+    """
+
+    def __init__(self, keys: list[list[str]], context: list[str], task: Any) -> None:
+        self.keys = keys
+        self.context = context
+        self.task = task
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        self.values_ = {name: pd.Index(X[name]).unique() for key in self.keys for name in key}
+        self.levels_ = [pd.Index(numbers).unique() for numbers in self.combinations(X)]
+        codes = self.codes(X)
+        context = [coarse_codes(X[name]) for name in self.context if name in X]
+        targets = target_columns(y, self.task.n_classes)[:, :8]
+        weights = np.ones(len(X)) if self.task.weights is None else self.task.weights
+        weights = weights / weights.mean()
+        values = np.zeros((len(codes), len(X), 2 * targets.shape[1]))
+        for fit, held in [*self.task.splits, (slice(None), slice(0))]:  # last, all the rows
+            keys, others = [code[fit] for code in codes], [code[fit] for code in context]
+            self.tables_ = self.tables(keys, others, targets[fit], weights[fit])
+            for index, table in enumerate(self.tables_):
+                values[index, held] = table[codes[index][held]]
+        return self.named(X, values)
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        pairs = zip(self.tables_, self.codes(X), strict=True)
+        return self.named(X, [table[code] for table, code in pairs])
+
+    def codes(self, X: pd.DataFrame) -> list[np.ndarray]:
+        """An unseen value gets -1, which is the tables' spare last row, of zeros."""
+        pairs = zip(self.levels_, self.combinations(X), strict=True)
+        return [levels.get_indexer(numbers) for levels, numbers in pairs]
+
+    def combinations(self, X: pd.DataFrame) -> list[np.ndarray]:
+        """For each key, a number that stands for each row's values."""
+        places = {name: 1 + values.get_indexer(X[name]) for name, values in self.values_.items()}
+        return [
+            np.ravel_multi_index([places[n] for n in key], [1 + len(self.values_[n]) for n in key])
+            for key in self.keys
+        ]
+
+    def tables(self, keys: list, context: list, targets: Any, weights: Any) -> list[np.ndarray]:
+        sizes = [len(levels) + 1 for levels in self.levels_]
+        left = targets - weights @ targets / max(weights.sum(), 1e-12)
+        means = [shrunk_means(k, left, weights, n) for k, n in zip(keys, sizes, strict=True)]
+        terms = [(code, code.max() + 1) for code in context] + list(zip(keys, sizes, strict=True))
+        effects = [np.zeros((size, targets.shape[1])) for _, size in terms]
+        for _ in range(2):  # backfitting: each term in turn learns what the others leave
+            for index, (code, size) in enumerate(terms):
+                left += effects[index][code]
+                effects[index] = shrunk_means(code, left, weights, size)
+                left -= effects[index][code]
+        return [np.hstack(pair) for pair in zip(means, effects[len(context) :], strict=True)]
+
+    def named(self, X: pd.DataFrame, values: Any) -> pd.DataFrame:
+        new = {}
+        for key, block in zip(self.keys, values, strict=True):
+            count = block.shape[1] // 2
+            for index in range(2 * count):
+                which = f" {index % count}" if count > 1 else ""
+                kind = "target mean" if index < count else "effect"
+                new[f"{' & '.join(key)} {kind}{which}"] = block[:, index]
+        return with_columns(X, new)
+
+
+def coarse_codes(cells: pd.Series) -> np.ndarray:
+    """A number for each label, or for each of 24 ranges of a quantity."""
+    codes, levels = pd.factorize(cells, sort=True)
+    if cells.dtype.kind != "O" and len(levels) > 32:
+        codes = np.searchsorted(np.quantile(codes, np.linspace(0, 1, 25)[:-1]), codes)
+    return codes + 1
+
+
+def shrunk_means(codes: np.ndarray, values: np.ndarray, weights: Any, size: int) -> np.ndarray:
+    """Each level's mean of centred values, pulled towards zero by empirical Bayes."""
+    counts = np.bincount(codes, weights, size)[:, None]
+    sums = np.column_stack([np.bincount(codes, weights * column, size) for column in values.T])
+    levels, rows = np.count_nonzero(counts), counts.sum()
+    between = (sums**2 / np.maximum(counts, 1e-12)).sum()
+    within = max((weights @ values**2).sum() - between, 1e-12) / max(rows - levels, 1)
+    signal = max((between - levels * within) / max(rows, 1), 1e-12)
+    return sums / (counts + np.clip(within / signal, 0.3, 100))

@@ -1,0 +1,18 @@
+"""Sums across columns."""
+
+import pandas as pd
+
+from ...common.plans.columns import with_columns
+from ...common.plans.step import Step
+
+
+class RowTotals(Step):
+    """For amounts that are mostly zero: their sum, and how many of them are not."""
+
+    def __init__(self, columns: list[str]) -> None:
+        self.columns = columns
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        amounts = X[self.columns]
+        new = {"total amount": amounts.sum(axis=1), "amounts above 0": (amounts > 0).sum(axis=1)}
+        return with_columns(X, new)

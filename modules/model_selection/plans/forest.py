@@ -1,0 +1,53 @@
+"""Extremely randomised trees. They help on small, noisy tables, and where rows have near twins."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor
+
+from ...common.plans.targets import target_columns
+from .inputs import Inputs
+from .learner import Learner
+from .target_scale import TargetScale
+
+TREES = 80
+LEAF_ROWS = 2
+
+QUICK = {"trees": 5}
+
+
+class Forest(Learner):
+    """Classes are learnt as 0/1 columns: their squared error is the Gini impurity."""
+
+    def __init__(
+        self, task: Any, trees: int = TREES, leaf_rows: int = LEAF_ROWS, max_features: float = 0.4
+    ) -> None:
+        self.task = task
+        self.trees = trees
+        self.leaf_rows = leaf_rows
+        self.max_features = max_features
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
+        self.inputs_ = Inputs(X, levels=30)
+        self.scale_ = None if self.task.n_classes else TargetScale(y)
+        targets = target_columns(y, self.task.n_classes)
+        self.shares_ = targets.mean(axis=0)
+        self.forest_ = ExtraTreesRegressor(
+            self.trees,
+            min_samples_leaf=self.leaf_rows,
+            max_features=self.max_features,
+            random_state=self.task.seed,
+        ).fit(self.inputs_(X), targets if targets.shape[1] > 1 else targets[:, 0], sample_weight)
+        return self
+
+    def outputs(self, X: pd.DataFrame) -> np.ndarray:
+        inputs, trees = self.inputs_(X), self.forest_.estimators_
+        values = np.asarray(sum(tree.predict(inputs, check_input=False) for tree in trees))
+        values = values / len(trees)
+        # No class is ever ruled out: a log loss would not forgive it.
+        return self.scale_.back(values) if self.scale_ else 0.995 * values + 0.005 * self.shares_
+
+
+def build(task: Any) -> Forest:
+    return Forest(task)

@@ -1,0 +1,105 @@
+"""Gradient-boosted trees, by LightGBM: quick, and good on almost any table."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from .boosted import Boosted
+from .from_lightgbm import trees_of
+
+FIT_SECONDS = 0.5
+LEAVES = 15
+LEAF_ROWS = 20
+
+LEARNS = ("rounds_times_rate",)
+QUICK = {"rounds_times_rate": 1.0, "learning_rate": 0.1}
+
+
+class LightGBM(Boosted):
+    def __init__(
+        self,
+        task: Any,
+        learning_rate: float = 0.1,
+        fit_seconds: float = FIT_SECONDS,
+        most_rounds: int = 400,
+        num_leaves: int = LEAVES,
+        min_data_in_leaf: int = LEAF_ROWS,
+        feature_fraction: float = 0.6,
+        bagging_fraction: float = 0.8,
+        lambda_l2: float = 2.0,
+        extra_trees: bool = False,
+        max_bin: int = 127,
+        min_data_per_group: int = 30,
+        rounds_times_rate: float | None = None,
+    ) -> None:
+        self.task = task
+        self.learning_rate = learning_rate
+        self.fit_seconds = fit_seconds
+        self.most_rounds = most_rounds
+        self.num_leaves = num_leaves
+        self.min_data_in_leaf = min_data_in_leaf
+        self.feature_fraction = feature_fraction
+        self.bagging_fraction = bagging_fraction
+        self.lambda_l2 = lambda_l2
+        self.extra_trees = extra_trees
+        self.max_bin = max_bin
+        self.min_data_per_group = min_data_per_group
+        self.rounds_times_rate = rounds_times_rate
+
+    def settings(self, rate: float, columns: int) -> dict[str, Any]:
+        task, ours = self.task, ("task", "fit_seconds", "most_rounds", "rounds_times_rate")
+        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in ours}
+        if task.n_classes > 2:
+            settings |= {"objective": "multiclass", "num_class": task.n_classes}
+        else:
+            regression = "l1" if task.metric == "mae" else "l2"
+            settings["objective"] = "binary" if task.n_classes else regression
+        # Of a handful of columns, a tree needs all; there, each cut draws its own share instead.
+        if columns < 20:
+            settings["feature_fraction_bynode"] = settings.pop("feature_fraction")
+        settings |= {"learning_rate": rate, "bagging_freq": 1, "cat_l2": 5, "max_cat_to_onehot": 8}
+        settings |= {"seed": task.seed, "num_threads": task.threads, "deterministic": True}
+        return settings | {"force_col_wise": True, "verbose": -1, "feature_pre_filter": False}
+
+    def round_seconds(self, rows: int, columns: int) -> float:
+        scans = (
+            min(self.num_leaves, rows / self.min_data_in_leaf) * columns * min(self.max_bin, 255)
+        )
+        passes = rows * (columns * 2e-9 + 6e-8) * np.log2(self.num_leaves) / 4
+        return 2e-5 * self.num_leaves + passes + scans * 1e-8
+
+    def dataset(self, data: Any, settings: dict[str, Any]) -> lightgbm.Dataset:
+        matrix, y, weights = data
+        weights = None if (weights == 1).all() else weights
+        return lightgbm.Dataset(
+            matrix, y, None, weights, params=settings, categorical_feature=self.labels_
+        )
+
+    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+        settings = self.settings(rate, data[0].shape[1])
+        fit, held = (self.dataset([values[rows] for values in data], settings) for rows in split)
+        booster = lightgbm.Booster(settings, fit).add_valid(held.set_reference(fit), "held")
+        while True:
+            for _ in range(4):
+                booster.update()
+            yield booster.eval_valid()[0][2]
+
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
+        settings = self.settings(rate, data[0].shape[1])
+        booster = lightgbm.Booster(settings, self.dataset(data, settings))
+        for _ in range(rounds):
+            booster.update()
+            if time.perf_counter() > until:
+                break
+        self.feature_importances_ = booster.feature_importance("gain")
+        self.trees_ = trees_of(booster)
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.trees_(matrix)
+
+
+def build(task: Any) -> LightGBM:
+    return LightGBM(task)

@@ -1,0 +1,92 @@
+"""Gradient-boosted trees, by XGBoost. Grown level by level, they err unlike LightGBM's."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from .boosted import Boosted
+from .from_xgboost import trees_of
+
+FIT_SECONDS = 1.5
+DEPTH = 5
+
+LEARNS = ("rounds_times_rate",)
+QUICK = {"rounds_times_rate": 1.0, "learning_rate": 0.1}
+
+
+class XGBoost(Boosted):
+    def __init__(
+        self,
+        task: Any,
+        learning_rate: float = 0.03,
+        fit_seconds: float = FIT_SECONDS,
+        most_rounds: int = 800,
+        max_depth: int = DEPTH,
+        min_child_weight: float = 0.8,
+        colsample_bylevel: float = 0.5,
+        subsample: float = 0.75,
+        reg_lambda: float = 3.0,
+        rounds_times_rate: float | None = None,
+    ) -> None:
+        self.task = task
+        self.learning_rate = learning_rate
+        self.fit_seconds = fit_seconds
+        self.most_rounds = most_rounds
+        self.max_depth = max_depth
+        self.min_child_weight = min_child_weight
+        self.colsample_bylevel = colsample_bylevel
+        self.subsample = subsample
+        self.reg_lambda = reg_lambda
+        self.rounds_times_rate = rounds_times_rate
+
+    def booster(self, rate: float, *matrices: xgboost.DMatrix) -> xgboost.Booster:
+        task, ours = self.task, ("task", "fit_seconds", "most_rounds", "rounds_times_rate")
+        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in ours}
+        if task.n_classes > 2:
+            settings |= {"objective": "multi:softprob", "num_class": task.n_classes}
+        elif task.n_classes:
+            settings["objective"] = "binary:logistic"
+        elif task.metric == "mae":
+            settings["objective"] = "reg:absoluteerror"
+        settings |= {"learning_rate": rate, "max_cat_to_onehot": 12, "verbosity": 0}
+        return xgboost.Booster(settings | {"seed": task.seed, "nthread": task.threads}, matrices)
+
+    def round_seconds(self, rows: int, columns: int) -> float:
+        scans = min(2**self.max_depth, rows / 10) * columns * 128
+        return 2e-4 + rows * (columns * 1e-9 + 2e-8) * self.max_depth / 2 + scans * 9e-9
+
+    def dataset(self, matrix: np.ndarray, y: Any = None, weights: Any = None) -> xgboost.DMatrix:
+        kinds = ["c" if index in self.labels_ else "q" for index in range(matrix.shape[1])]
+        return xgboost.DMatrix(
+            matrix, y, weight=weights, feature_types=kinds, enable_categorical=True, nthread=1
+        )
+
+    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+        fit, held = (self.dataset(*(values[rows] for values in data)) for rows in split)
+        booster = self.booster(rate, fit, held)
+        for index in itertools.count():
+            booster.update(fit, index)
+            if index % 4 == 3:
+                loss = float(booster.eval(held).rpartition(":")[2])
+                yield loss if self.task.n_classes else loss**2
+
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
+        whole = self.dataset(*data)
+        booster = self.booster(rate, whole)
+        for index in range(rounds):
+            booster.update(whole, index)
+            if time.perf_counter() > until:
+                break
+        self.trees_, row = trees_of(booster), data[0][:1]
+        self.base_ = booster.predict(self.dataset(row), output_margin=True) - self.trees_(row)
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.base_ + self.trees_(matrix)
+
+
+def build(task: Any) -> XGBoost:
+    return XGBoost(task)

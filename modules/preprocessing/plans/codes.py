@@ -1,0 +1,19 @@
+"""Reads whole numbers as labels too. Helps when they are codes, whose order means nothing."""
+
+from typing import Any
+
+import pandas as pd
+
+from ...common.plans.columns import with_columns
+from ...common.plans.step import Step
+
+COLUMNS: list[str] = []
+
+
+class CodesAsLabels(Step):
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return with_columns(X, {f"{name} as label": X[name].astype("str") for name in COLUMNS})
+
+
+def build(task: Any) -> CodesAsLabels:
+    return CodesAsLabels()

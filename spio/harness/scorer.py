@@ -1,0 +1,98 @@
+"""Holds the validation labels, and turns out-of-fold predictions into numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spio.core.task import Table
+from spio.harness.folds import Folds
+from spio.harness.metrics import Metric
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much lower one set of predictions' loss is than another's, as shares of the other's."""
+
+    mean: float
+    noise: float  # the standard error of `mean`
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The validation rows of some folds, each row once."""
+
+    metric: Metric
+    positions: np.ndarray  # in the table, ascending
+    y: np.ndarray
+    weights: np.ndarray | None
+    clusters: np.ndarray  # rows of one group are not independent evidence
+    _places: np.ndarray  # of each fold's rows, end to end, among `positions`
+
+    @classmethod
+    def of(cls, table: Table, folds: Folds, chosen: Sequence[int], metric: Metric) -> "Scorer":
+        held = np.concatenate([folds.splits[fold][1] for fold in chosen])
+        positions, places = np.unique(held, return_inverse=True)
+        weights = None if table.weights is None else table.weights[positions]
+        if weights is not None and not weights.sum() > 0:
+            weights = None
+        groups = positions if table.groups is None else table.groups[positions]
+        clusters = np.unique(groups, return_inverse=True)[1]
+        return cls(metric, positions, table.y[positions], weights, clusters, places)
+
+    def pool(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
+        """One prediction a row; with repeated folds, the mean of a row's."""
+        stacked = np.concatenate(by_fold)
+        counts = np.bincount(self._places)
+        total = np.zeros((len(counts), *stacked.shape[1:]))
+        np.add.at(total, self._places, stacked)
+        return total / (counts if total.ndim == 1 else counts[:, None])
+
+    def loss(self, predictions: np.ndarray, factors: Sequence[float] | None = None) -> float:
+        loss = self.metric.loss(self.y, predictions, self.weights, factors)
+        return loss if math.isfinite(loss) else math.inf
+
+    def essence(self, predictions: np.ndarray) -> np.ndarray:
+        """One number a row, linear in the predictions, from which `smooth` gives the row's loss."""
+        if predictions.ndim == 2:
+            return predictions[np.arange(len(self.y)), self.y]
+        if self.metric.name == "rmsle":
+            return (np.maximum(predictions, 0) + 1) / (self.y + 1)
+        return predictions - self.y
+
+    def smooth(self, essence: np.ndarray) -> np.ndarray:
+        """Each row's log loss, or squared or absolute error.
+
+        Decisions rest on this rather than on ROC AUC or accuracy: it uses every row's whole
+        prediction, so it is far less noisy, and it has a standard error.
+        """
+        if self.y.dtype.kind != "f":
+            return -np.log(essence + 1e-4)
+        if self.metric.name == "rmsle":
+            return np.log(essence) ** 2
+        return np.abs(essence) if self.metric.name == "mae" else essence * essence
+
+    def smooth_loss(self, predictions: np.ndarray) -> float:
+        return float(np.average(self.smooth(self.essence(predictions)), weights=self.weights))
+
+    def gain(self, new: np.ndarray, old: np.ndarray) -> Gain:
+        before, after = (self.smooth(self.essence(predictions)) for predictions in (old, new))
+        share = np.ones(len(self.y)) if self.weights is None else self.weights
+        share = share / share.sum()
+        mean = share @ (before - after)
+        noise = np.sqrt(np.sum(np.bincount(self.clusters, share * (before - after - mean)) ** 2))
+        scale = max(abs(share @ before), 1e-300)
+        return Gain(float(mean / scale), float(noise / scale))
+
+    def spread(self, predictions: np.ndarray, factors: Sequence[float] | None = None) -> float:
+        """The score's standard error, by a jackknife over twenty random blocks of rows."""
+        count = self.clusters.max() + 1
+        blocks = (np.random.default_rng(0).permutation(count) % 20)[self.clusters]
+        scores = []
+        for block in np.unique(blocks) if count > 1 else ():
+            rest = blocks != block
+            weights = None if self.weights is None else self.weights[rest]
+            scores.append(self.metric.score(self.y[rest], predictions[rest], weights, factors))
+        scores = [score for score in scores if math.isfinite(score)]
+        return float(np.std(scores) * np.sqrt(len(scores) - 1)) if scores else 0.0

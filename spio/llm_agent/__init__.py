@@ -1,0 +1,1 @@
+"""The LLM as an agent: prompts, what they may share, and repair."""

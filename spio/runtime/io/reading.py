@@ -1,0 +1,128 @@
+"""Reads a table, whatever its form, into named columns. What the cells mean is decided later."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from . import formats
+from .cells import tidy
+from .dates import shown_order
+from .delimited import Grid, read_delimited, too_wide
+from .layout import data_rows
+from .names import unique_names
+from .numerals import is_number, shown_mark
+from .options import MAX_COLUMNS, Hints, ReadOptions, Spelling
+from .unpacking import check_memory, load_bytes, to_utf8
+
+__all__ = ["RawTable", "ReadOptions", "Source", "read_table"]
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DIGIT = re.compile(r"^.{0,4}\d")
+_MEMORY_A_CELL = 24  # bytes: as read, as converted, and one fold's copy
+_EVIDENCE_ROWS, _EVIDENCE_COLUMNS = 100, 100
+
+
+@dataclass(frozen=True)
+class RawTable:
+    frame: pd.DataFrame  # unique names; each column is numbers, dates, or cells as written
+    name: str  # for messages
+    warnings: list[str]
+    spelling: Spelling
+    encoding: str | None = None  # if it was not Unicode
+
+
+Source: TypeAlias = str | Path | pd.DataFrame | RawTable
+
+
+def read_table(
+    source: Source,
+    options: ReadOptions | None = None,
+    hints: Hints | None = None,
+) -> RawTable:
+    """A file loses the rows that are not data, with a warning. A frame keeps every row."""
+    if isinstance(source, RawTable):
+        return source
+    options, hints = options or ReadOptions(), hints or Hints()
+    warnings: list[str] = []
+    encoding = separator = None
+    table: Grid | pd.DataFrame
+    if isinstance(source, pd.DataFrame):
+        name, table = "the table", source
+    else:
+        name = str(source)
+        table, encoding = _read_file(Path(source).expanduser(), name, options, hints)
+        if encoding and not options.encoding and encoding != hints.encoding:
+            warnings.append(
+                f"{name} is not UTF-8, and was read as {encoding}. If that is wrong, set "
+                "data.encoding."
+            )
+    if isinstance(table, Grid):
+        frame, skipped = data_rows(table.frame, table.header, name)
+        warnings += [*table.warnings, *skipped]
+        # Separators at the ends of lines leave columns with neither a name nor a value.
+        used = [p for p, cell in enumerate(table.header) if cell.strip() or _used(frame[p])]
+        frame = frame if len(used) == frame.shape[1] else frame[used]
+        header: list[Any] = [table.header[place] for place in used]
+        separator = table.separator
+    else:
+        frame, header = table.reset_index(drop=True), list(table.columns)
+    if len(header) > MAX_COLUMNS:
+        raise too_wide(name, len(header))
+    check_memory(name, _MEMORY_A_CELL * frame.size, hints.memory)
+    names, repeated = unique_names(header)
+    frame = frame.set_axis(pd.Index(names, dtype=object), axis=1)
+    return RawTable(
+        frame, name, warnings + repeated, _spelling(frame, options, separator), encoding
+    )
+
+
+def _read_file(
+    path: Path, name: str, options: ReadOptions, hints: Hints
+) -> tuple[Grid | pd.DataFrame, str | None]:
+    if path.is_dir():
+        if path.suffix != ".parquet" and not any(path.glob("part*.parquet")):
+            raise InputError(f"{name} is a folder. Give the path of a table in it.")
+        return formats.read_arrow(path, name), None
+    data = load_bytes(path, hints.memory)
+    if data.startswith((b"PAR1\x15", b"ARROW1\0")):
+        return formats.read_arrow(data, name), None
+    if data.startswith(_WORKBOOKS):
+        return formats.read_workbook(data, name, options, hints), None
+    data, encoding = to_utf8(data, name, options.encoding, hints.encoding)
+    if formats.is_json(data):
+        return formats.read_json(data, name), encoding
+    if formats.is_arff(data):
+        return formats.read_arff(data, name), encoding
+    if data[:200].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV.")
+    return read_delimited(data, name, options, hints), encoding
+
+
+def _used(cells: pd.Series) -> bool:
+    return any(str(cell).strip() for cell in cells.dropna().unique()[:5])
+
+
+def _spelling(frame: pd.DataFrame, options: ReadOptions, separator: str | None) -> Spelling:
+    """Each column that shows a decimal mark, or an order of day and month, has a vote."""
+    marks, orders = Counter[str](), Counter[bool]()
+    sample = frame.iloc[:: max(1, len(frame) // _EVIDENCE_ROWS), :_EVIDENCE_COLUMNS]
+    for _, column in sample.items():
+        if column.dtype.kind == "f" and separator and (np.modf(column.to_numpy())[0] > 0).any():
+            marks["."] += 1
+        elif column.dtype.kind == "O":
+            cells = [
+                cell for cell in column.tolist() if isinstance(cell, str) and _DIGIT.search(cell)
+            ]
+            texts = [tidy(cell) for cell in cells]
+            if 2 * sum(map(is_number, texts)) > max(len(texts), len(column) / 5):
+                marks.update(filter(None, [shown_mark(texts)]))
+            elif (order := shown_order(texts)) is not None:
+                orders[order] += 1
+    mark = marks.most_common(1)[0][0] if marks else None
+    return Spelling(options, separator, mark, next(iter(orders)) if len(orders) == 1 else None)

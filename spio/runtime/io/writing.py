@@ -1,0 +1,26 @@
+"""Writes a table as comma-separated UTF-8."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from ..atomic import write_atomically
+
+
+def write_csv(frame: pd.DataFrame, file: str | Path | None) -> None:
+    """To standard output if `file` is None. A file is either whole or as it was."""
+    content = frame.to_csv(index=False, lineterminator="\n").encode(errors="replace")
+    if file is None:
+        sys.stdout.flush()
+        if hasattr(sys.stdout, "buffer"):  # past the locale's encoding
+            sys.stdout.buffer.write(content)
+        else:
+            sys.stdout.write(content.decode())
+        sys.stdout.flush()
+        return
+    path = Path(file)
+    if path.is_symlink() or (path.exists() and not path.is_file()):  # a pipe cannot be replaced
+        path.write_bytes(content)
+    else:
+        write_atomically(path, content)

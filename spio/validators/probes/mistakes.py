@@ -1,0 +1,177 @@
+"""A worker's job: runs plans on a sample, to find the mistakes that raise no error.
+
+A plan that does raise is left to its trial on a whole fold, since a sample breaks honest code too.
+"""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.errors import ChainedAssignmentError
+
+from spio.runtime.encoding import encode, learn_encoding, original_names
+from spio.runtime.errors import PlanError
+from spio.runtime.pipeline import (
+    Labels,
+    Prefix,
+    Recipe,
+    apply_model,
+    blame,
+    fit_model,
+    fit_prefix,
+)
+from spio.runtime.plans import load_plan, module_name
+from spio.validators.probes.batches import batch_dependence
+
+Mistake = tuple[str, str]  # its kind, and the particulars
+_NAMED = 8
+
+
+def find_mistake(
+    recipe: Recipe,
+    X: pd.DataFrame,
+    labels: Labels,
+    held: pd.DataFrame,
+    suspects: list[str],
+    may_idle: bool,
+) -> list[str] | None:
+    """The module, kind and particulars of the first mistake in the `suspects` modules."""
+    try:
+        for module in (*recipe.transformers, "model_selection"):
+            with blame(module):
+                load_plan(recipe.code[module])  # first, for it may switch warnings off
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            prefix, frames = fit_prefix(recipe, X, labels)
+        for module in (*recipe.transformers, "model_selection"):
+            found = None
+            if module in suspects and module in recipe.transformers:
+                step, output = prefix[module], frames[module]
+                found = (
+                    _assignment_to_a_copy(caught, recipe.code[module])
+                    or _batch_columns(module, step, held, output)
+                    or _lost_columns(module, step, X, recipe.code[module])
+                    or _batch_values(module, step, held, output)
+                )
+                if module == "feature_engineering" and not may_idle and output.equals(X):
+                    found = found or ("idle", "")
+            elif module in suspects:
+                found = _unread_features(recipe, prefix, frames["encoded"], labels)
+            if found:
+                return [module, *found]
+            if module in recipe.transformers:
+                X, held = frames[module], _apply(module, prefix[module], held)
+    except PlanError:
+        pass
+    return None
+
+
+def _apply(module: str, step: Any, X: pd.DataFrame) -> pd.DataFrame:
+    with blame(module):
+        output = step.transform(X.reset_index(drop=True))
+        if isinstance(output, pd.DataFrame):
+            return output
+        values = output.toarray() if hasattr(output, "toarray") else output
+        return pd.DataFrame(values).infer_objects().add_prefix("x")
+
+
+def _assignment_to_a_copy(caught: list[warnings.WarningMessage], code: str) -> Mistake | None:
+    lines, file = code.split("\n"), f"<{module_name(code)}>"
+    numbers = {
+        warning.lineno
+        for warning in caught
+        if issubclass(warning.category, ChainedAssignmentError) and warning.filename == file
+    }
+    quoted = [f"line {number}: {lines[number - 1].strip()}" for number in sorted(numbers)]
+    return ("copy", "\n".join(quoted[:_NAMED])) if quoted else None
+
+
+def _batch_columns(
+    module: str, step: Any, held: pd.DataFrame, output: pd.DataFrame
+) -> Mistake | None:
+    for rows in (held, held.iloc[:1]):
+        try:
+            columns = _apply(module, step, rows).columns
+        except PlanError:
+            return None  # `_batch_values` tells a failure on one row from one on all
+        if odd := sorted(map(str, set(columns) ^ set(output.columns))):
+            return "columns", repr(odd[:_NAMED])
+    return None
+
+
+def _batch_values(
+    module: str, step: Any, held: pd.DataFrame, output: pd.DataFrame
+) -> Mistake | None:
+    with blame(module):
+        encoding = learn_encoding(output)
+
+    def apply(rows: pd.DataFrame) -> np.ndarray:
+        with blame(module):
+            return encode(_apply(module, step, rows), encoding).to_numpy(dtype=np.float32)
+
+    problem = batch_dependence(apply, held, apply(held), singles=2, names=original_names(encoding))
+    return ("batch", problem) if problem else None
+
+
+def _lost_columns(module: str, step: Any, X: pd.DataFrame, code: str) -> Mistake | None:
+    """New columns are lost if the output stays the same when they are all turned upside down."""
+    usual = _apply(module, step, X)
+    with _reversing_new_columns(f"<{module_name(code)}>", set(X.columns)) as made:
+        try:
+            changed = _apply(module, step, X)
+        except PlanError:
+            return None
+    return ("lost", repr(list(made)[:_NAMED])) if made and changed.equals(usual) else None
+
+
+@contextmanager
+def _reversing_new_columns(file: str, given: set[Any]) -> Iterator[dict[str, None]]:
+    """Gives the names of those that the code in `file` made, and did not go on to drop."""
+    made: dict[str, None] = {}
+    frame: Any = pd.DataFrame
+    assign, drop = frame.__setitem__, frame.drop
+
+    def assigning(self: pd.DataFrame, key: Any, value: Any) -> None:
+        new = isinstance(key, str) and key not in given and key not in self.columns
+        assign(self, key, value)
+        caller = sys._getframe(1)
+        caller = caller.f_back or caller if caller.f_code.co_name == "assign" else caller
+        if new and caller.f_code.co_filename == file:
+            upside_down = self[key].iloc[::-1].set_axis(self.index)
+            if not upside_down.equals(self[key]):
+                assign(self, key, upside_down)
+                made[key] = None
+
+    def dropping(self: pd.DataFrame, *arguments: Any, **options: Any) -> Any:
+        before = list(self.columns)
+        result = drop(self, *arguments, **options)
+        if sys._getframe(1).f_code.co_filename == file:
+            for name in set(before) - set((self if result is None else result).columns):
+                made.pop(name, None)
+        return result
+
+    frame.__setitem__, frame.drop = assigning, dropping
+    try:
+        yield made
+    finally:
+        frame.__setitem__, frame.drop = assign, drop
+
+
+def _unread_features(
+    recipe: Recipe, prefix: Prefix, X: pd.DataFrame, labels: Labels
+) -> Mistake | None:
+    """A model that predicts the same without the engineered columns has never been given them."""
+    names = dict(zip(X.columns, original_names(prefix["encoding"]), strict=True))
+    new = [safe for safe, name in names.items() if name not in recipe.columns]
+    quick = getattr(load_plan(recipe.code["model_selection"]), "QUICK", {})
+    recipe = replace(recipe, params={**recipe.params, **quick})
+    model = fit_model(recipe, prefix, X.copy(), labels)
+    if model["estimator"] is None or not X[new].select_dtypes("number").shape[1]:
+        return None
+    without = apply_model(recipe, prefix, model, X.drop(columns=new))
+    same = np.array_equal(without, apply_model(recipe, prefix, model, X))
+    return ("unread", repr(new[:_NAMED])) if same else None

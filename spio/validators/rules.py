@@ -1,0 +1,118 @@
+"""An organisation's own rules and validators, from the `checks.*` keys. Each one blocks."""
+
+import ast
+import importlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from spio.core.settings.checks import CheckSettings
+from spio.runtime.errors import InputError
+from spio.validators.finding import Finding
+
+_ALWAYS_ALLOWED = {*sys.stdlib_module_names, "numpy", "pandas"}  # the rows come as these
+_IMPORT_NAMES = {"scikit-learn": "sklearn", "xgboost-cpu": "xgboost"}
+
+
+def check_rules(checks: CheckSettings) -> None:
+    """Raises InputError for a rule that could never be applied."""
+    if checks.latency_ms is not None and checks.latency_ms <= 0:
+        raise InputError(f"checks.latency_ms must be more than 0, not {checks.latency_ms:g}.")
+    own_validators(checks)
+
+
+def forbidden(checks: CheckSettings, columns: Iterable[str]) -> list[str]:
+    """Those of `columns` that no model may use. One list serves many tables, in any case."""
+    names = {name.casefold() for name in checks.forbidden_columns}
+    return [column for column in columns if column.casefold() in names]
+
+
+def imports(code: str) -> set[str]:
+    """The packages that `code` imports, in whatever branch."""
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError, RecursionError):
+        return set()
+    names = []
+    for node in nodes:
+        match node:
+            case ast.Import(names=aliases):
+                names += [alias.name for alias in aliases]
+            case ast.ImportFrom(module=str(name), level=0):
+                names.append(name)
+            case ast.Call(
+                func=ast.Name(id="__import__" | "import_module")
+                | ast.Attribute(attr="import_module"),
+                args=[ast.Constant(value=str(name)), *_],
+            ):
+                names.append(name)
+    return {name.partition(".")[0] for name in names}
+
+
+def disallowed(libraries: Iterable[str], used: Iterable[str]) -> list[str]:
+    allowed = {_IMPORT_NAMES.get(name, name.replace("-", "_")) for name in libraries}
+    return sorted(set(used) - allowed - _ALWAYS_ALLOWED) if allowed else []
+
+
+def own_validators(checks: CheckSettings) -> dict[str, Callable[..., Any]]:
+    if checks.validators and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    return {name: _imported(name) for name in checks.validators}
+
+
+def any_rule(checks: CheckSettings) -> bool:
+    return bool(checks.forbidden_columns or checks.libraries) or needs_running(checks)
+
+
+def needs_running(checks: CheckSettings) -> bool:
+    return bool(checks.validators) or checks.latency_ms is not None
+
+
+def column_rule(checks: CheckSettings, used: Iterable[str]) -> list[Finding]:
+    if not checks.forbidden_columns:
+        return []
+    names = ", ".join(map(repr, forbidden(checks, used)))
+    problem = names and f"It uses {names}, which checks.forbidden_columns rules out."
+    return [_rule("forbidden_columns", problem, "No forbidden column reaches the predictions.")]
+
+
+def library_rule(checks: CheckSettings, used: Iterable[str]) -> list[Finding]:
+    if not checks.libraries:
+        return []
+    names, allowed = ", ".join(disallowed(checks.libraries, used)), ", ".join(checks.libraries)
+    problem = names and f"It uses {names}; checks.libraries allows only {allowed}."
+    return [_rule("libraries", problem, "It uses allowed libraries only.")]
+
+
+def measured_rules(checks: CheckSettings, measured: Mapping[str, Any] | str) -> list[Finding]:
+    """`measured` comes from `probes.house_rules.measure`, or says why that did not finish."""
+    if isinstance(measured, str):
+        names = [*(["latency"] if checks.latency_ms is not None else []), *checks.validators]
+        return [Finding(name, False, f"Not checked: {measured}", True, None) for name in names]
+    findings = []
+    if (limit := checks.latency_ms) is not None:
+        took = f"A single row takes {measured['latency_ms']:.1f} ms; the limit is {limit:g} ms."
+        findings.append(_rule("latency", took if measured["latency_ms"] > limit else None, took))
+    for name in checks.validators:
+        findings.append(_rule(name, measured["problems"][name], "It found nothing."))
+    return findings
+
+
+def _rule(name: str, problem: str | None, otherwise: str) -> Finding:
+    if problem:
+        return Finding(name, False, problem, True, 0.0, 0.10)
+    return Finding(name, True, otherwise, True, 1.0)
+
+
+def _imported(name: str) -> Callable[..., Any]:
+    module, colon, attribute = name.partition(":")
+    if not (module and colon and attribute):
+        raise InputError(f"checks.validators takes package.module:function, not '{name}'.")
+    try:
+        function: Callable[..., Any] = getattr(importlib.import_module(module), attribute)
+    except Exception as error:  # importing runs the user's code
+        raise InputError(f"checks.validators: '{name}' cannot be imported: {error}.") from None
+    if not callable(function):
+        raise InputError(f"checks.validators: '{name}' is not a function.")
+    return function

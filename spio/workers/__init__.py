@@ -1,0 +1,1 @@
+"""Executors: the processes in which jobs run, and their confinement."""

@@ -1,0 +1,130 @@
+"""The executor of one machine: each job gets a process that can be killed."""
+
+import errno
+import os
+import pickle
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from spio.workers import wire
+from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
+from spio.workers.launch import Spawner, launcher, search_path
+
+_PRINTED_BYTES = 4000
+_MEMORY_SIGNS = ("bad_alloc", "Unable to allocate", "Memory allocation", "Cannot allocate memory")
+
+
+def warm_up() -> None:
+    """Start importing the libraries for the workers, beside whatever the caller does next."""
+    launcher()
+
+
+class LocalExecutor(Executor):
+    def __init__(
+        self, jobs: int | None, memory_gb: float | None = None, *, spawner: Spawner | None = None
+    ) -> None:
+        """With no `jobs`, a worker for each core that this process may use."""
+        self.jobs = jobs or joblib.cpu_count()
+        self._memory_gb = memory_gb
+        self._spawner = spawner
+        self._slots = threading.Semaphore(self.jobs)
+        self._running: dict[Path, Spawner] = {}
+        self._data: Path | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def put(self, key: str, value: object) -> None:
+        with self._file(key).open("wb") as stream:
+            pickle.dump(value, stream, protocol=5)
+
+    def kill(self) -> None:
+        for folder, spawner in list(self._running.items()):
+            spawner.kill(folder)
+
+    def close(self) -> None:
+        self._closed = True
+        self.kill()
+        if self._data:
+            shutil.rmtree(self._data, ignore_errors=True)
+
+    def run(self, job: Job) -> Done | Stopped:
+        with self._slots:
+            spawner = self._spawner or launcher()
+            spawner.wait_until_ready()
+            folder = Path(tempfile.mkdtemp(prefix="job-", dir=spawner.root))
+            self._running[folder] = spawner
+            try:
+                (folder / "scratch").mkdir()
+                with (folder / "job").open("wb") as stream:
+                    pickle.dump((self._memory_bytes(job), search_path(), self._files(job)), stream)
+                    pickle.dump(job, stream, protocol=5)
+                start = time.monotonic()
+                status = None if self._closed else spawner.run(folder, max(job.seconds, 0.0))
+                ending = _ending(folder, job, status, time.monotonic() - start)
+                # A full disk is no fault of the plan, unless generated code may have filled it.
+                blameless = isinstance(ending, Stopped) and not job.confined
+                if blameless and folder.exists() and shutil.disk_usage(folder).free < 2**20:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(spawner.root))
+                return ending
+            finally:
+                del self._running[folder]
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _files(self, job: Job) -> dict[str, Path]:
+        named = (value for value in job.arguments.values() if isinstance(value, Input | Output))
+        return {value.key: self._file(value.key) for value in named}
+
+    def _file(self, key: str) -> Path:
+        """Under the launcher's folder, which is removed however this process ends."""
+        with self._lock:
+            root = (self._spawner or launcher()).root
+            self._data = self._data or Path(tempfile.mkdtemp(prefix="data-", dir=root))
+        return self._data / key
+
+    def _memory_bytes(self, job: Job) -> int | None:
+        """A worker's share of what this process and the fork server leave of the cap."""
+        if self._memory_gb is None and not job.confined:
+            return None
+        import psutil
+
+        if self._memory_gb is None:
+            return int(psutil.virtual_memory().total / 2 / self.jobs)
+        free = self._memory_gb * 2**30 - psutil.Process().memory_info().rss - 200 * 2**20
+        return int(max(free / self.jobs, 64 * 2**20))
+
+
+def _ending(folder: Path, job: Job, status: int | None, seconds: float) -> Done | Stopped:
+    printed = _tail(folder / "printed")
+    if status is None:
+        reason = f"It was still running after {job.seconds:.1f} s, and was stopped."
+        return Stopped("timeout", reason, seconds, printed=printed)
+    try:
+        result: dict[str, Any] = dict(wire.read((folder / "result").read_bytes()))
+        if "value" in result:
+            usage = float(result["cpu_seconds"]), int(result["peak_bytes"])
+            return Done(result["value"], seconds, printed, *usage)
+        reason, step = str(result["reason"]), result.get("step")
+    except (OSError, ValueError, TypeError, KeyError):
+        if any(sign in printed for sign in _MEMORY_SIGNS):
+            return Stopped("memory", "It ran out of memory.", seconds, printed=printed)
+        how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+        return Stopped("crash", f"Its process died ({how}).", seconds, printed=printed)
+    short = result.get("cause") == "memory" or any(sign in reason for sign in _MEMORY_SIGNS)
+    step = step if isinstance(step, str) else None
+    return Stopped("memory" if short else "error", reason, seconds, step, printed)
+
+
+def _tail(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            stream.seek(max(0, os.fstat(stream.fileno()).st_size - _PRINTED_BYTES))
+            return stream.read().decode(errors="replace")
+    except OSError:
+        return ""
