@@ -16,10 +16,10 @@ from spio.runtime.errors import InputError
 from spio.runtime.splits import make_splits
 from spio.validators import rules, suite
 from spio.validators.case import Case
+from spio.validators.driver import sample
 from spio.validators.examination import Examination, Examiner
 from spio.validators.probes.subjects import Script
 from spio.validators.reward import reward
-from spio.validators.sampling import sample
 from spio.workers import confine
 from spio.workers.local import LocalExecutor
 

@@ -10,11 +10,11 @@ from spio.core.evidence import Scored
 from spio.core.plan import Module, PlanPath
 from spio.runtime.model import Member, Model
 from spio.validators import rules, verdicts
+from spio.validators.driver import sample
 from spio.validators.finding import Finding, failed, not_checked, passed
-from spio.validators.path_rules import path_findings
 from spio.validators.paths import PathProber, Probed, Problem, model_key, timed_out
 from spio.validators.reward import reward
-from spio.validators.sampling import sample
+from spio.validators.rules import path_findings
 from spio.validators.scale import Scale, skill_between
 
 if TYPE_CHECKING:
@@ -157,12 +157,12 @@ class Gate:
             gap = next((part for part in parts if name not in part.problems), None)
             if problem or gap is None:
                 findings.append(verdict(problem.text if problem else None))
-                found += [Rejection(problem.module, findings[-1].evidence)] if problem else []
+                found += [Rejection(problem.step, findings[-1].evidence)] if problem else []
                 continue
             why = gap.gap or Problem("model_selection", "its output is invalid.")
             findings.append(replace(not_checked(name, why.text), critical=not _builtin(path)))
             worth_repair = not any(map(timed_out, (prefix, model)))
-            gaps.append(Rejection(why.module, findings[-1].evidence, worth_repair))
+            gaps.append(Rejection(why.step, findings[-1].evidence, worth_repair))
         findings.append(_plan_coverage(path, prefix))
         return findings, next(iter([*found, *([] if _builtin(path) else gaps)]), None)
 

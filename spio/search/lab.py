@@ -14,6 +14,7 @@ from spio.core.plan import MODULES, Plan, PlanPath
 from spio.core.profile import profile
 from spio.core.settings import Settings
 from spio.core.task import Table, Task
+from spio.core.tuning_plan import fixed_settings
 from spio.harness.folds import ALL_ROWS, first_of, make_folds
 from spio.harness.metrics import get_metric
 from spio.harness.scorer import Scorer
@@ -23,7 +24,6 @@ from spio.modules.registry import make_agents
 from spio.runtime.pipeline import Recipe
 from spio.search.decision import decision
 from spio.search.gate import Gate
-from spio.search.tuning_plan import fixed_settings
 from spio.workers.local import LocalExecutor
 
 

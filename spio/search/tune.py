@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from spio.core.evidence import Failed, Outcome, Scored
 from spio.core.plan import Plan, PlanPath
+from spio.core.tuning_plan import Tuning, read_tuning
 from spio.search.race import race_models
-from spio.search.tuning_plan import Tuning, read_tuning
 
 if TYPE_CHECKING:
     from spio.search.lab import Lab

@@ -9,8 +9,8 @@ import pandas as pd
 
 from spio.harness.metrics import Metric
 from spio.validators import columns
+from spio.validators.driver import sample
 from spio.validators.probes.subjects import Rows
-from spio.validators.sampling import sample
 from spio.validators.scale import Scale
 
 _PROFILED_ROWS, _LEAST_ROWS = 3000, 30

@@ -69,8 +69,7 @@ def reproducibility(exam: Examination) -> Finding:
     again = exam.refit(exam.case.rows, seed=1)
     if again.fault:
         return not_checked("reproducibility", f"a second fit fails: {again.reason}")
-    change = exam.change(exam.main, again)
-    return verdicts.reproducibility(change and f"A second fit gives {change}.")
+    return verdicts.reproducibility(exam.change(exam.main, again))
 
 
 def leakage(exam: Examination) -> Finding:

@@ -7,12 +7,20 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
+from spio.core.plan import PlanPath
 from spio.core.settings.checks import CheckSettings
 from spio.runtime.errors import InputError
+from spio.runtime.model import Model
+from spio.validators.driver import run_probe
 from spio.validators.finding import Finding
+from spio.validators.probes.custom_rules import measure_model
+from spio.workers.executor import Executor, Stopped
 
 _ALWAYS_ALLOWED = {*sys.stdlib_module_names, "numpy", "pandas"}  # the rows come as these
 _IMPORT_NAMES = {"scikit-learn": "sklearn", "xgboost-cpu": "xgboost"}
+_ROWS, _SECONDS = 500, 60.0
 
 
 def check_rules(checks: CheckSettings) -> None:
@@ -86,7 +94,7 @@ def library_rule(checks: CheckSettings, used: Iterable[str]) -> list[Finding]:
 
 
 def measured_rules(checks: CheckSettings, measured: Mapping[str, Any] | str) -> list[Finding]:
-    """`measured` comes from `probes.house_rules.measure`, or says why that did not finish."""
+    """`measured` comes from `probes.custom_rules.measure`, or says why that did not finish."""
     if isinstance(measured, str):
         names = [*(["latency"] if checks.latency_ms is not None else []), *checks.validators]
         return [Finding(name, False, f"Not checked: {measured}", True, None) for name in names]
@@ -97,6 +105,34 @@ def measured_rules(checks: CheckSettings, measured: Mapping[str, Any] | str) -> 
     for name in checks.validators:
         findings.append(_rule(name, measured["problems"][name], "It found nothing."))
     return findings
+
+
+def path_findings(
+    checks: CheckSettings,
+    path: PlanPath,
+    model: Callable[[], Model],
+    X: pd.DataFrame,
+    executor: Executor,
+) -> list[tuple[Finding, str | None]]:
+    """Each with the step at fault, where one plan is. `model` gives one fit of the path.
+
+    A rule is never skipped for lack of time, since then nothing could be selected.
+    """
+    used = {step: imports(plan.code) for step, plan in path.steps.items() if step != "tuning"}
+    culprit = next((step for step in used if disallowed(checks.libraries, used[step])), None)
+    found = [(each, culprit) for each in library_rule(checks, set().union(*used.values()))]
+    found += [(each, None) for each in column_rule(checks, X.columns)]
+    if needs_running(checks) and all(finding.passed for finding, _ in found):
+        given = {
+            "model": model(),
+            "X": X.iloc[:_ROWS],
+            "validators": own_validators(checks),
+            "timed": checks.latency_ms is not None,
+        }
+        ending = run_probe(executor, measure_model, given, _SECONDS, path.generated)
+        measured = ending.reason if isinstance(ending, Stopped) else ending.value
+        found += [(each, None) for each in measured_rules(checks, measured)]
+    return found
 
 
 def _rule(name: str, problem: str | None, otherwise: str) -> Finding:

@@ -55,7 +55,7 @@ def house_rules(exam: Examination) -> list[Finding]:
     findings += rules.library_rule(checks, libraries)
     if rules.needs_running(checks):
         trial = exam.trial(
-            "house_rules",
+            "custom_rules",
             exam.case.rows,
             held=exam.case.held.iloc[:PROBED_ROWS],
             validators=rules.own_validators(checks),

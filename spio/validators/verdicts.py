@@ -16,10 +16,10 @@ def feature_pipeline(problem: str | None) -> Finding:
     return passed("feature_pipeline", "Rows get the same output alone, reordered and in a batch.")
 
 
-def reproducibility(problem: str | None) -> Finding:
-    if problem:
+def reproducibility(change: str | None) -> Finding:
+    if change:
         advice = "Seed whatever is random, and do not rely on hash() or the order of a set."
-        return failed("reproducibility", f"{problem} {advice}", 0.08)
+        return failed("reproducibility", f"A second fit gives {change}. {advice}", 0.08)
     return passed("reproducibility", "Two fits in separate processes agree.")
 
 

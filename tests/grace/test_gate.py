@@ -1,17 +1,20 @@
-from contextlib import ExitStack
+from dataclasses import replace
+from pickle import dumps
 
+import numpy as np
 import pytest
 from grace_helpers import shops
 
 from spio.api.fit import fit
-from spio.core.budget import Budget
 from spio.core.journal import Journal
-from spio.core.plan import Plan
-from spio.core.settings import Settings
+from spio.core.plan import Plan, PlanPath, module_of
 from spio.core.settings.checks import CheckSettings
 from spio.core.settings.data import DataSettings
 from spio.data.prepare import prepare
-from spio.search.lab import Lab
+from spio.harness.metrics import get_metric
+from spio.runtime.model import Fit, Member, Model
+from spio.runtime.pipeline import Labels, Recipe, fit_model, fit_prefix
+from spio.validators.gate import Gate
 from spio.workers.local import LocalExecutor
 
 STEP = """
@@ -51,93 +54,141 @@ def build(task):
     return Model(5, random_state={seed})
 """
 RULE = "def never(predict, X):\n    return f'{predict(X).shape[1]} classes are too many.'"
+IDENTITY = """
+from sklearn.preprocessing import FunctionTransformer
+
+def build(task):
+    return FunctionTransformer()
+"""
+HONEST = STEP.format(fit=OUT_OF_FOLD, new=ENCODED).replace("new=", "old=").replace("'new'", "'old'")
+RENAMING = STEP.format(fit="", new="X['new'] * 2").replace(
+    "X.assign(new=X['new'] * 2)", "X.assign(twice=X['new'] * 2).drop(columns='new')"
+)
+FOREST = MODEL.format(output="proba", seed=0)
+FAULTS = {
+    "leak": (STEP.format(fit="", new=ENCODED), "own label"),
+    "batch": (STEP.format(fit="", new="X['a'] - X['a'].mean()"), "batch"),
+    "order": (STEP.format(fit="", new="X['a'].cumsum()"), "batch"),
+    "hash": (STEP.format(fit="", new="X['shop'].map(hash) % 7"), "second fit"),
+    "error": (STEP.format(fit="1 / 0", new="X['a']"), "ZeroDivisionError"),
+}
 
 
-@pytest.fixture
-def make_lab(tmp_path):
-    with ExitStack() as stack:
+@pytest.fixture(scope="module")
+def make_gate():
+    data = prepare(shops().drop(columns="key"), DataSettings(target="y"))
+    task, table = data.task, data.table
+    good = np.eye(2)[(table.X["a"] > 0).astype(int)]  # as if every path predicted this
 
-        def make(**checks):
-            data = prepare(shops().drop(columns="key"), DataSettings(target="y"))
-            workers = stack.enter_context(LocalExecutor(2))
-            settings = Settings(checks=CheckSettings(**checks))
-            lab = Lab(data.task, data.table, settings, Budget(600), Journal(), workers, tmp_path)
-            stack.callback(lab.trainer.close)
-            return lab
+    def recipe(path):
+        code = {step: plan.code for step, plan in path.steps.items()}
+        return Recipe("binary", 2, "roc_auc", task.columns, 0, code)
 
+    def one_fit(path):
+        prefix, frames = fit_prefix(recipe(path), table.X, Labels(table.y))
+        model = fit_model(recipe(path), prefix, frames["encoded"], Labels(table.y))
+        return Model((Member(1.0, path.ids, recipe(path), (Fit(dumps(prefix), dumps(model)),)),))
+
+    def make(journal=None, **checks):
+        metric = get_metric("roc_auc", "binary")
+        return Gate(
+            *(task, table, CheckSettings(**checks), executor, journal or Journal(), metric, 0),
+            *(recipe, one_fit, lambda path: metric.loss(table.y, good)),
+        )
+
+    with LocalExecutor(2) as executor:
         yield make
 
 
-def path_with(lab, module, code, source="llm"):
-    return lab.path_for(Plan(module, "mine", code, "A reason.", source=source))
+def path_with(stack=1, **generated):
+    """A path of built-in plans that change nothing, but for the steps named."""
+    features = [f"feature_engineering_{n + 1}" for n in range(stack)]
+    code = dict.fromkeys(["preprocessing", *features], IDENTITY)
+    code |= {"model_selection": FOREST, "tuning": "SETTINGS = {}"}
+    plans = {s: Plan(module_of(s), "ours", c, "A reason.", baseline=True) for s, c in code.items()}
+    for step, text in generated.items():
+        plans[step] = replace(plans[step], code=text, baseline=False, source="llm")
+    return PlanPath(tuple(plans.values()))
 
 
-def verdict(lab, module, code):
-    path = path_with(lab, module, code)
-    return lab.gate.check([path])[path.key]
+def verdict(gate, path):
+    return gate.check([path], lambda path: 120)[path.key]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_in_the_middle_of_a_stack_is_laid_at_its_step(make_gate, fault):
+    code, words = FAULTS[fault]
+    path = path_with(
+        4, feature_engineering_1=HONEST, feature_engineering_2=code, feature_engineering_3=RENAMING
+    )
+    rejection = verdict(make_gate(), path)
+    assert rejection.checked and rejection.step == "feature_engineering_2"
+    assert words in rejection.reason
+
+
+@pytest.mark.parametrize("fault", ["leak", "order", "hash"])
+@pytest.mark.parametrize("step", ["preprocessing", "feature_engineering_2"])
+def test_a_fault_at_either_end_of_the_prefix_is_laid_at_its_step(make_gate, step, fault):
+    code, words = FAULTS[fault]
+    rejection = verdict(make_gate(), path_with(2, feature_engineering_1=HONEST, **{step: code}))
+    assert rejection.checked and rejection.step == step and words in rejection.reason
 
 
 @pytest.mark.parametrize(
-    ("module", "code", "words"),
+    ("output", "seed", "words"),
     [
-        ("feature_engineering", STEP.format(fit="", new=ENCODED), "own label"),
-        ("preprocessing", STEP.format(fit="", new=ENCODED), "own label"),
-        ("feature_engineering", STEP.format(fit="", new="X['a'] - X['a'].mean()"), "batch"),
-        ("preprocessing", STEP.format(fit="", new="X['a'].cumsum()"), "batch"),
-        ("feature_engineering", STEP.format(fit="", new="X['shop'].map(hash) % 7"), "second fit"),
-        ("model_selection", MODEL.format(output="proba", seed=None), "second fit"),
-        ("model_selection", MODEL.format(output="proba * np.nan", seed=0), "NaN"),
-        (
-            "model_selection",
-            MODEL.format(output="np.sort(proba, 0)[:, [0]] * [1, -1] + [0, 1]", seed=0),
-            "batch",
-        ),
+        ("proba", None, "second fit"),
+        ("proba * np.nan", 0, "NaN"),
+        ("np.sort(proba, 0)[:, [0]] * [1, -1] + [0, 1]", 0, "batch"),
     ],
-    ids=["leak", "leak upstream", "batch", "order", "hash", "unseeded", "invalid", "model batch"],
 )
-def test_a_fault_is_rejected_and_laid_at_its_module(make_lab, module, code, words):
-    rejection = verdict(make_lab(), module, code)
-    assert rejection.checked and rejection.module == module and words in rejection.reason
+def test_a_faulty_model_is_rejected(make_gate, output, seed, words):
+    path = path_with(model_selection=MODEL.format(output=output, seed=seed))
+    rejection = verdict(make_gate(), path)
+    assert rejection.checked and rejection.step == "model_selection" and words in rejection.reason
 
 
-def test_honest_look_alikes_pass_and_get_a_reward(make_lab):
-    lab = make_lab()
+def test_honest_look_alikes_pass_and_get_a_reward(make_gate):
+    journal = Journal()
     paths = [
-        lab.base,
-        path_with(lab, "feature_engineering", STEP.format(fit=OUT_OF_FOLD, new=ENCODED)),
-        path_with(lab, "model_selection", MODEL.format(output="proba.astype('float32')", seed=0)),
+        path_with(),
+        path_with(2, feature_engineering_1=HONEST),
+        path_with(model_selection=MODEL.format(output="proba.astype('float32')", seed=0)),
     ]
-    lab.trial(paths)
-    assert not any(lab.gate.check(paths).values())
-    reports = [event for event in lab.journal.events if event["event"] == "checks"]
-    assert len(reports) == 3 and all(0.5 < each["reward"]["total"] < 1 for each in reports)
-    assert all(finding["checked"] for each in reports for finding in each["validators"])
+    assert not any(make_gate(journal).check(paths, lambda path: 120).values())
+    reports = [event for event in journal.events if event["event"] == "checks"]
+    assert len(reports) == 3 and all(0.5 < each["reward"]["total"] <= 1 for each in reports)
+    findings = [finding for each in reports for finding in each["validators"]]
+    assert all(finding["checked"] and finding["passed"] for finding in findings)
 
 
-def test_with_no_time_only_generated_code_is_kept_out(make_lab):
-    lab = make_lab()
-    generated = path_with(lab, "feature_engineering", STEP.format(fit="", new="X['a']"))
-    verdicts = lab.gate.check([lab.base, generated], seconds=0)
-    assert verdicts[lab.base.key] is None and not verdicts[generated.key].checked
+def test_with_no_time_only_generated_code_is_kept_out(make_gate):
+    ours, generated = path_with(), path_with(feature_engineering_1=HONEST)
+    verdicts = make_gate().check([ours, generated], lambda path: 0)
+    assert verdicts[ours.key] is None and not verdicts[generated.key].checked
 
 
 @pytest.mark.parametrize(
     ("checks", "words"),
     [
-        ({"libraries": ["sklearn"]}, "lightgbm"),
+        ({"libraries": ["lightgbm"]}, "sklearn"),
         ({"latency_ms": 0.001}, "the limit is 0.001 ms"),
         ({"validators": ["gate_rule:never"]}, "2 classes are too many"),
         ({"forbidden_columns": ["twin"]}, "'twin'"),
     ],
 )
 def test_an_organisations_rules_apply_even_without_the_probes(
-    make_lab, tmp_path, monkeypatch, checks, words
+    make_gate, tmp_path, monkeypatch, checks, words
 ):
     (tmp_path / "gate_rule.py").write_text(RULE)
     monkeypatch.syspath_prepend(tmp_path)
-    lab = make_lab(gate=False, **checks)
-    lab.trial([lab.base])
-    assert words in lab.gate.check([lab.base])[lab.base.key].reason
+    assert words in verdict(make_gate(gate=False, **checks), path_with()).reason
+
+
+def test_a_library_that_is_not_allowed_is_laid_at_its_step(make_gate):
+    path = path_with(3, feature_engineering_1=f"import scipy{HONEST}", feature_engineering_2=HONEST)
+    rejection = verdict(make_gate(gate=False, libraries=["sklearn"]), path)
+    assert rejection.step == "feature_engineering_1" and "scipy" in rejection.reason
 
 
 @pytest.mark.slow

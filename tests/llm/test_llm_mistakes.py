@@ -4,10 +4,11 @@ import pandas as pd
 import pytest
 from llm_support import LINEAR, step
 
-from spio.core.plan import MODULES, Plan
-from spio.llm_agent.joining import joined
-from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
+from spio.core.plan import MODULES, Plan, PlanPath
+from spio.runtime.pipeline import Labels, Recipe
 from spio.validators.probes.mistakes import find_mistake
+from spio.validators.smoke_test import SmokeTest
+from spio.workers.local import LocalExecutor
 
 HEAVY = 'X["heavy"] = X["weight"] ** 2'
 PICKED = """\
@@ -31,7 +32,7 @@ def recipe(task, features, model=LINEAR):
 def mistake(parcels, features, model=LINEAR):
     task, table = parcels
     X, labels, held = table.X.iloc[:200], Labels(table.y[:200]), table.X.iloc[200:]
-    return find_mistake(recipe(task, features, model), X, labels, held, list(MODULES[:3]), False)
+    return find_mistake(recipe(task, features, model), X, labels, held, list(MODULES[:3]), [])
 
 
 @pytest.mark.parametrize(
@@ -90,12 +91,35 @@ def test_a_model_that_never_gets_the_new_columns(parcels):
     assert mistake(parcels, step(HEAVY), STALE_MODEL) == ["model_selection", "unread", "['heavy']"]
 
 
-def test_joined_features_keep_both_halves_though_their_names_clash(parcels):
+def test_the_smoke_test_names_the_step_of_each_fault(parcels):
     task, table = parcels
-    ours = Plan("feature_engineering", "ours", step('X["length"] = X["code"].str.len()'), "")
-    recoding = step(f'{HEAVY}\nX["city"] = X["city"].str.len()')
-    both = joined(ours, Plan("feature_engineering", "theirs", recoding, "", source="llm"))
-    prefix, frames = fit_prefix(recipe(task, both.code), table.X, Labels(table.y))
-    assert list(frames["feature_engineering"]) == [*table.X, "length", "city (llm)", "heavy"]
-    assert apply_prefix(prefix, table.X).equals(frames["encoded"])
-    assert both.source == "llm"
+
+    def path(second, tuning="SETTINGS = {}"):
+        modules = ["preprocessing", *["feature_engineering"] * 3, "model_selection", "tuning"]
+        codes = [step(), step(HEAVY), second, step(), LINEAR, tuning]
+        return PlanPath(tuple(Plan(m, "a", c, "") for m, c in zip(modules, codes, strict=True)))
+
+    def stacked(path):
+        code = {name: plan.code for name, plan in path.steps.items()}
+        return Recipe("binary", 2, "roc_auc", task.columns, 0, code)
+
+    second, sound = "feature_engineering_2", step('X["heavier"] = X["heavy"] * 2')
+    suspects = ["feature_engineering_1", second, "model_selection", "tuning"]
+    cases = [
+        (path(step('X["n"] = X["heavy"].rank()')), second, "other rows in its batch"),
+        (path(step()), second, "no effect"),
+        (path("def build(:"), second, "SyntaxError"),
+        (path("x = 1"), second, "no build(task)"),
+        (path(step('X["heavy"].fillna(0)')), second, "throws it away"),
+        (path(sound, "SETTINGS = {}\nSPACE = dict(a=1)"), "tuning", "plain literals"),
+    ]
+    with LocalExecutor(2) as executor:
+        smoke_test = SmokeTest(table, executor, 0, stacked)
+        faults = smoke_test.run([(case[0], suspects) for case in cases], 60)
+        for fault, (_, name, words) in zip(faults, cases, strict=True):
+            assert (fault.step, fault.cause) == (name, "error") and words in str(fault)
+        raises, crashes = path(step("1 / 0")), path(step("import os\nos._exit(3)"))
+        *clean, crash = smoke_test.run([(p, [second]) for p in (path(sound), raises, crashes)], 60)
+        [hang] = smoke_test.run([(path(step("while True:\n    pass")), [second])], 0.3)
+    assert clean == [None, None]  # a sample breaks honest code too, so an error is left to a fold
+    assert (crash.step, crash.cause, hang.step, hang.cause) == (second, "crash", second, "timeout")

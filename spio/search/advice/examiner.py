@@ -11,12 +11,12 @@ import numpy as np
 from spio.core.evidence import Failed, Outcome
 from spio.core.plan import MODULES, Plan, PlanPath, digest
 from spio.core.source import bound_name
+from spio.core.tuning_plan import read_tuning
 from spio.llm.replies import syntax_tree
 from spio.runtime.pipeline import Labels
 from spio.search.advice.draft import Draft, Fault
 from spio.search.lab import Lab
-from spio.search.tuning_plan import read_tuning
-from spio.validators.sampling import sample
+from spio.validators.driver import sample
 from spio.workers.executor import Done, Job, Stopped
 
 _ROWS, _HELD_ROWS = 300, 40
@@ -111,7 +111,7 @@ class Examiner:
         arguments = self._sample | {
             "recipe": self._lab.recipe(path),
             "suspects": suspects,
-            "may_idle": path["feature_engineering"].baseline,
+            "may_idle": [step for step, plan in path.steps.items() if plan.baseline],
         }
         seconds = min(self._lab.left, max(_LEAST_SECONDS, _SAMPLE_SHARE * self._lab.budget.seconds))
         return Job(

@@ -6,6 +6,7 @@ from typing import Any
 
 from spio.core.evidence import Scored
 from spio.core.plan import MODULES, Module, Plan, PlanPath
+from spio.core.tuning_plan import read_tuning
 from spio.llm.messages import Reply
 from spio.llm_agent import answers
 from spio.llm_agent.answers import Written
@@ -13,7 +14,6 @@ from spio.search.advice.desk import Desk
 from spio.search.advice.draft import Draft
 from spio.search.advice.examiner import fault_of
 from spio.search.advice.workshop import Workshop
-from spio.search.tuning_plan import read_tuning
 
 Pool = dict[Module, list[Written]]  # each module's baseline, then its alternatives
 Choice = tuple[dict[Module, Written], str]  # the alternatives that a path takes, and why

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from spio.runtime.encoding import encode, learn_encoding, original_names
 from spio.runtime.errors import PlanError
+from spio.runtime.pipeline import Prefix, blame
 from spio.validators.probes.compare import describe, differing, tolerance_of
 
 
@@ -39,3 +41,26 @@ def batch_dependence(
         if cells.any():
             return f"{situation}, it gives {describe(cells, expected, found, names)}."
     return None
+
+
+def step_batch_dependence(
+    prefix: Prefix, step: str, X: pd.DataFrame, output: pd.DataFrame, singles: int
+) -> str | None:
+    """Of one step alone. `X` is its input, and `output` what it made of the training rows."""
+    with blame(step):
+        encoding = learn_encoding(output)
+
+    def apply(rows: pd.DataFrame) -> np.ndarray:
+        with blame(step):
+            return encode(apply_step(prefix, step, rows), encoding).to_numpy(dtype=np.float32)
+
+    return batch_dependence(apply, X, apply(X), singles=singles, names=original_names(encoding))
+
+
+def apply_step(prefix: Prefix, step: str, X: pd.DataFrame) -> pd.DataFrame:
+    with blame(step):
+        output = prefix[step].transform(X.reset_index(drop=True))
+        if isinstance(output, pd.DataFrame):
+            return output
+        values = output.toarray() if hasattr(output, "toarray") else output
+        return pd.DataFrame(values).infer_objects().add_prefix("x")

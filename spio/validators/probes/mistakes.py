@@ -6,7 +6,7 @@ A plan that does raise is left to its trial on a whole fold, since a sample brea
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from pandas.errors import ChainedAssignmentError
 
-from spio.runtime.encoding import encode, learn_encoding, original_names
+from spio.runtime.encoding import original_names
 from spio.runtime.errors import PlanError
 from spio.runtime.pipeline import (
     Labels,
@@ -26,7 +26,7 @@ from spio.runtime.pipeline import (
     fit_prefix,
 )
 from spio.runtime.plans import load_plan, module_name
-from spio.validators.probes.batches import batch_dependence
+from spio.validators.probes.batches import apply_step, step_batch_dependence
 
 Mistake = tuple[str, str]  # its kind, and the particulars
 _NAMED = 8
@@ -38,45 +38,34 @@ def find_mistake(
     labels: Labels,
     held: pd.DataFrame,
     suspects: list[str],
-    may_idle: bool,
+    may_idle: list[str],
 ) -> list[str] | None:
-    """The module, kind and particulars of the first mistake in the `suspects` modules."""
-    try:
-        for module in (*recipe.transformers, "model_selection"):
-            with blame(module):
-                load_plan(recipe.code[module])  # first, for it may switch warnings off
+    """The step, kind and particulars of the first mistake in the `suspects` steps."""
+    with suppress(PlanError):
+        for step in (*recipe.transformers, "model_selection"):
+            with blame(step):
+                load_plan(recipe.code[step])  # first, for it may switch warnings off
         with warnings.catch_warnings(record=True, action="always") as caught:
             prefix, frames = fit_prefix(recipe, X, labels)
-        for module in (*recipe.transformers, "model_selection"):
-            found = None
-            if module in suspects and module in recipe.transformers:
-                step, output = prefix[module], frames[module]
-                found = (
-                    _assignment_to_a_copy(caught, recipe.code[module])
-                    or _batch_columns(module, step, held, output)
-                    or _lost_columns(module, step, X, recipe.code[module])
-                    or _batch_values(module, step, held, output)
-                )
-                if module == "feature_engineering" and not may_idle and output.equals(X):
-                    found = found or ("idle", "")
-            elif module in suspects:
-                found = _unread_features(recipe, prefix, frames["encoded"], labels)
-            if found:
-                return [module, *found]
-            if module in recipe.transformers:
-                X, held = frames[module], _apply(module, prefix[module], held)
-    except PlanError:
-        pass
+        for step in recipe.transformers:
+            output, code = frames[step], recipe.code[step]
+            if step in suspects:
+                if found := (
+                    _assignment_to_a_copy(caught, code)
+                    or _batch_columns(prefix, step, held, output)
+                    or _lost_columns(prefix, step, X, code)
+                ):
+                    return [step, *found]
+                if problem := step_batch_dependence(prefix, step, held, output, singles=2):
+                    return [step, "batch", problem]
+                if step not in ("preprocessing", *may_idle) and output.equals(X):
+                    return [step, "idle", ""]
+            X, held = output, apply_step(prefix, step, held)
+        if "model_selection" in suspects and (
+            found := _unread_features(recipe, prefix, frames["encoded"], labels)
+        ):
+            return ["model_selection", *found]
     return None
-
-
-def _apply(module: str, step: Any, X: pd.DataFrame) -> pd.DataFrame:
-    with blame(module):
-        output = step.transform(X.reset_index(drop=True))
-        if isinstance(output, pd.DataFrame):
-            return output
-        values = output.toarray() if hasattr(output, "toarray") else output
-        return pd.DataFrame(values).infer_objects().add_prefix("x")
 
 
 def _assignment_to_a_copy(caught: list[warnings.WarningMessage], code: str) -> Mistake | None:
@@ -91,38 +80,24 @@ def _assignment_to_a_copy(caught: list[warnings.WarningMessage], code: str) -> M
 
 
 def _batch_columns(
-    module: str, step: Any, held: pd.DataFrame, output: pd.DataFrame
+    prefix: Prefix, step: str, held: pd.DataFrame, output: pd.DataFrame
 ) -> Mistake | None:
     for rows in (held, held.iloc[:1]):
         try:
-            columns = _apply(module, step, rows).columns
+            columns = apply_step(prefix, step, rows).columns
         except PlanError:
-            return None  # `_batch_values` tells a failure on one row from one on all
+            return None  # `batch_dependence` tells a failure on one row from one on all
         if odd := sorted(map(str, set(columns) ^ set(output.columns))):
             return "columns", repr(odd[:_NAMED])
     return None
 
 
-def _batch_values(
-    module: str, step: Any, held: pd.DataFrame, output: pd.DataFrame
-) -> Mistake | None:
-    with blame(module):
-        encoding = learn_encoding(output)
-
-    def apply(rows: pd.DataFrame) -> np.ndarray:
-        with blame(module):
-            return encode(_apply(module, step, rows), encoding).to_numpy(dtype=np.float32)
-
-    problem = batch_dependence(apply, held, apply(held), singles=2, names=original_names(encoding))
-    return ("batch", problem) if problem else None
-
-
-def _lost_columns(module: str, step: Any, X: pd.DataFrame, code: str) -> Mistake | None:
+def _lost_columns(prefix: Prefix, step: str, X: pd.DataFrame, code: str) -> Mistake | None:
     """New columns are lost if the output stays the same when they are all turned upside down."""
-    usual = _apply(module, step, X)
+    usual = apply_step(prefix, step, X)
     with _reversing_new_columns(f"<{module_name(code)}>", set(X.columns)) as made:
         try:
-            changed = _apply(module, step, X)
+            changed = apply_step(prefix, step, X)
         except PlanError:
             return None
     return ("lost", repr(list(made)[:_NAMED])) if made and changed.equals(usual) else None

@@ -4,13 +4,15 @@ Each runs twice, in two processes. Run 0 also probes batches, and run 1 leakage.
 """
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spio.runtime.encoding import original_names
+from spio.runtime.encoding import encode, learn_encoding, original_names
 from spio.runtime.errors import PlanError
 from spio.runtime.pipeline import (
     Labels,
@@ -23,38 +25,46 @@ from spio.runtime.pipeline import (
     fit_prefix,
 )
 from spio.runtime.plans import load_plan
-from spio.validators.probes.batches import batch_dependence
+from spio.validators.probes.batches import apply_step, batch_dependence, step_batch_dependence
 from spio.validators.probes.chance import salted_hash, seed_globals
 from spio.validators.probes.compare import prediction_floor
-from spio.validators.probes.own_label import own_label_leak, random_labels
+from spio.validators.probes.own_label import Leak, own_label_leak, random_labels
+
+FittedPrefix = tuple[Prefix, dict[str, pd.DataFrame]]  # as `fit_prefix` gives it
 
 
 def probe_prefix(
     recipe: Recipe, X: pd.DataFrame, labels: Labels, held: pd.DataFrame, run: int, singles: int
 ) -> dict[str, Any]:
-    for module in recipe.transformers:
-        _load(recipe, module, run)
+    """With a `problem` comes the `step` at fault, or None if no step before the last shows it."""
+    steps = recipe.transformers
+    for step in steps:
+        _load(recipe, step, run)
     seed_globals(run)
     prefix, frames = fit_prefix(recipe, X, labels)
     encoded, names = frames["encoded"], original_names(prefix["encoding"])
     whole = _matrix(apply_prefix(prefix, held))
-    seen: dict[str, Any] = {
+    if run:
+        problem, culprit = _leak(recipe, X, labels, (prefix, frames))
+    else:
+        problem = batch_dependence(
+            lambda rows: _matrix(apply_prefix(prefix, rows)),
+            held,
+            whole,
+            singles=singles,
+            names=names,
+        )
+        culprit = problem and _batch_dependent_step(steps[:-1], (prefix, frames), held, singles)
+    return {
+        "problem": problem,
+        "step": culprit,
         "features": np.vstack([_matrix(encoded), whole]),
         "names": names,
         "safe_names": list(encoded.columns),
         "levels": [len(levels) + 2 for levels in prefix["encoding"]["levels"].values()],
-        "preprocessed": _fingerprint(frames["preprocessing"]),
-        "engineered": not frames["feature_engineering"].equals(frames["preprocessing"]),
+        "fingerprints": {step: _fingerprint(frames[step]) for step in steps[:-1]},
+        "engineered": [b for a, b in pairwise(steps) if not frames[b].equals(frames[a])],
     }
-    if run:
-        seen["problem"], seen["module"] = _leak(recipe, X, labels, prefix, frames)
-        return seen
-    seen["problem"] = batch_dependence(
-        lambda rows: _matrix(apply_prefix(prefix, rows)), held, whole, singles=singles, names=names
-    )
-    at_fault = seen["problem"] and _preprocessing_depends_on_batch(prefix, held, singles)
-    seen["module"] = "preprocessing" if at_fault else "feature_engineering"
-    return seen
 
 
 def probe_models(
@@ -98,37 +108,59 @@ def _probe_model(
     return {"predictions": whole, "problem": problem}
 
 
-def _load(recipe: Recipe, module: str, run: int) -> Any:
-    with blame(module):
-        plan = load_plan(recipe.code[module])
+def _load(recipe: Recipe, step: str, run: int) -> Any:
+    with blame(step):
+        plan = load_plan(recipe.code[step])
     vars(plan).setdefault("hash", salted_hash(run))
     return plan
 
 
 def _leak(
-    recipe: Recipe, X: pd.DataFrame, labels: Labels, prefix: Prefix, real: dict[str, pd.DataFrame]
-) -> tuple[str | None, str]:
-    preprocessed = []
-
-    def features(y: np.ndarray) -> pd.DataFrame:
-        seed_globals(1)
-        # The inner splits stay those of the true labels, so a flip moves no row to another fold.
-        refitted, frames = fit_prefix(recipe, X, replace(labels, y=y, strata=labels.y))
-        preprocessed.append(frames["preprocessing"])
-        return _named(refitted, frames)
-
+    recipe: Recipe, X: pd.DataFrame, labels: Labels, real: FittedPrefix
+) -> tuple[str | None, str | None]:
     noise = random_labels(labels.y)
-    leak = own_label_leak(features, noise, features(noise.y), _named(prefix, real))
-    if leak is None:
-        return None, "feature_engineering"
-    # The fault lies upstream if the column was there already, and already moved with the labels.
-    before, after = (frame.get(leak.column) for frame in preprocessed[:2])
-    upstream = before is not None and not before.equals(after)
-    return str(leak), "preprocessing" if upstream else "feature_engineering"
+    refits: dict[bytes, FittedPrefix] = {}  # the search for the step at fault flips the same labels
+
+    def leak_in(output: str) -> Leak | None:
+        def features(y: np.ndarray) -> pd.DataFrame:
+            if y.tobytes() not in refits:
+                seed_globals(1)
+                # The inner splits stay the true labels', so a flip moves no row to another fold.
+                refits[y.tobytes()] = fit_prefix(recipe, X, replace(labels, y=y, strata=labels.y))
+            return _numbers(refits[y.tobytes()], output)
+
+        return own_label_leak(features, noise, features(noise.y), _numbers(real, output))
+
+    if (leak := leak_in("encoded")) is None:
+        return None, None
+    # Later steps may rename or mix the column, so each step's own output is probed.
+    for step in recipe.transformers[:-1]:
+        with suppress(PlanError):
+            if first := leak_in(step):
+                return str(first), step
+    return str(leak), None
 
 
-def _named(prefix: Prefix, frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    frame = pd.DataFrame(_matrix(frames["encoded"]), columns=original_names(prefix["encoding"]))
+def _batch_dependent_step(
+    steps: list[str], fitted: FittedPrefix, held: pd.DataFrame, singles: int
+) -> str | None:
+    prefix, frames = fitted
+    with suppress(PlanError):
+        for step in steps:
+            if step_batch_dependence(prefix, step, held, frames[step], singles):
+                return step
+            held = apply_step(prefix, step, held)
+    return None
+
+
+def _numbers(fitted: FittedPrefix, output: str) -> pd.DataFrame:
+    """The training rows as a step left them, or as "encoded", under the plans' column names."""
+    encoding, frame = fitted[0]["encoding"], fitted[1][output]
+    if output != "encoded":
+        with blame(output):
+            encoding = learn_encoding(frame)
+            frame = encode(frame, encoding)
+    frame = pd.DataFrame(_matrix(frame), columns=original_names(encoding))
     return frame.loc[:, ~frame.columns.duplicated()]
 
 
@@ -138,20 +170,7 @@ def _matrix(encoded: pd.DataFrame) -> np.ndarray:
 
 
 def _fingerprint(frame: pd.DataFrame) -> str:
-    """Of the numbers and the column names. It only decides which of two plans is blamed."""
+    """It only decides which step is blamed when two fits differ."""
     numbers = frame.select_dtypes("number").to_numpy(dtype=np.float32, na_value=np.nan)
-    return hashlib.sha1(numbers.tobytes() + repr(list(frame.columns)).encode()).hexdigest()
-
-
-def _preprocessing_depends_on_batch(prefix: Prefix, held: pd.DataFrame, singles: int) -> bool:
-    def apply(rows: pd.DataFrame) -> np.ndarray:
-        with blame("preprocessing"):
-            frame = pd.DataFrame(prefix["preprocessing"].transform(rows.copy()))
-            numbers = frame.select_dtypes("number")
-            others = frame.drop(columns=numbers.columns).astype(object).map(lambda v: hash(str(v)))
-            return np.hstack([numbers.to_numpy(float, na_value=np.nan), others.to_numpy(float)])
-
-    try:
-        return batch_dependence(apply, held, apply(held), singles=singles) is not None
-    except PlanError:
-        return False
+    others = frame.select_dtypes(exclude="number").to_numpy(dtype=object).tolist()
+    return hashlib.sha1(numbers.tobytes() + ascii([list(frame), others]).encode()).hexdigest()
