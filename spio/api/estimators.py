@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -122,7 +123,7 @@ class _Estimator(BaseEstimator):
         if not isinstance(self.random_state, numbers.Integral):
             values["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
         if isinstance(self.n_jobs, numbers.Integral) and self.n_jobs < 0:
-            values["jobs"] = max(1, (os.cpu_count() or 1) + 1 + self.n_jobs)
+            values["jobs"] = max(1, joblib.cpu_count() + 1 + self.n_jobs)
         for name, key in [*_KEYS.items(), ("optimizer", "optimizer")]:
             if key in (self.settings or {}):
                 raise InputError(f"Pass {name}= to {type(self).__name__}, not '{key}' in settings.")

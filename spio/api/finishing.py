@@ -17,7 +17,7 @@ import joblib
 import numpy as np
 
 from spio.api.batch import predict_in_workers
-from spio.api.inputs import Inputs
+from spio.api.inputs import FitInputs
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
@@ -38,7 +38,7 @@ _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
 _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
 
 
-def reserve_seconds(inputs: Inputs, seconds: float, report: bool) -> float:
+def reserve_seconds(inputs: FitInputs, seconds: float, report: bool) -> float:
     """The time that finishing takes, but for predicting the holdout and the test rows."""
     validated = min(len(inputs.data.table), _VALIDATED_A_SECOND * seconds)
     rows = validated + inputs.rows_to_predict
@@ -69,7 +69,7 @@ def _report_seconds(seconds: float) -> float:
 class Finisher:
     folder: Path
     settings: Settings
-    inputs: Inputs
+    inputs: FitInputs
     budget: Budget
     journal: Journal
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spio.api import example
 from spio.api.finishing import Finisher, reserve_seconds
-from spio.api.inputs import Inputs, read_inputs
+from spio.api.inputs import FitInputs, read_inputs
 from spio.api.interrupts import Interrupted, held_back
 from spio.api.resuming import check_resumable, check_same_libraries
 from spio.core.budget import Budget
@@ -80,7 +80,7 @@ def _refuse_lost_run(settings: Settings) -> None:
         )
 
 
-def _open_journal(folder: Path, settings: Settings, inputs: Inputs, budget: Budget) -> Journal:
+def _open_journal(folder: Path, settings: Settings, inputs: FitInputs, budget: Budget) -> Journal:
     file = folder / "journal.jsonl"
     earlier = read_events(file) if file.exists() else []
     if (folder / "config.yaml").exists():
@@ -91,7 +91,12 @@ def _open_journal(folder: Path, settings: Settings, inputs: Inputs, budget: Budg
 
 
 def _search(
-    folder: Path, settings: Settings, inputs: Inputs, budget: Budget, journal: Journal, report: bool
+    folder: Path,
+    settings: Settings,
+    inputs: FitInputs,
+    budget: Budget,
+    journal: Journal,
+    report: bool,
 ) -> SearchResult:
     task, table = inputs.data.task, inputs.data.table
     check_same_libraries(folder, journal.earlier, library_versions())

@@ -22,7 +22,7 @@ class TestRows:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class FitInputs:
     data: Prepared
     metric: Metric
     test: TestRows | None
@@ -33,18 +33,20 @@ class Inputs:
         return len(self.data.holdout or ()) + (len(self.test.X) if self.test else 0)
 
 
-def read_inputs(source: Source, settings: Settings) -> Inputs:
+def read_inputs(source: Source, settings: Settings) -> FitInputs:
     check_rules(settings.checks)
     data = _prepare(source, settings)
     metric = get_metric(settings.metric, data.task.kind)
     for table in filter(None, (data.table, data.holdout)):
         metric.check_target(table.y)
     if settings.data.test is None:
-        return Inputs(data, metric, None, data.warnings)
+        return FitInputs(data, metric, None, data.warnings)
     path = Path(settings.data.test).expanduser()
     raw = data.schema.read(path, read_options(settings.data))
     X, warnings = data.schema.conform(raw)
-    return Inputs(data, metric, TestRows(path, raw, X), [*data.warnings, *raw.warnings, *warnings])
+    return FitInputs(
+        data, metric, TestRows(path, raw, X), [*data.warnings, *raw.warnings, *warnings]
+    )
 
 
 def _prepare(source: Source, settings: Settings) -> Prepared:

@@ -90,7 +90,7 @@ def _run(arguments: list[str]) -> int:
         print(f"spio {__version__}" if name == "--version" else HELP)
         return 0
     if name not in COMMANDS:
-        from spio.core.settings.keys import did_you_mean
+        from spio.runtime.phrases import did_you_mean
 
         hint = did_you_mean(name, COMMANDS) or f" Start with one of: {', '.join(COMMANDS)}."
         raise InputError(f"Unknown command '{name}'.{hint}")

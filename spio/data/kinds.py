@@ -10,7 +10,7 @@ import pandas as pd
 from spio.data.identifiers import named_as_identifier
 from spio.data.levels import is_truth, learn_levels
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, convert, native_numbers
-from spio.runtime.io.cells import Cells, cells_of, is_blank, is_placeholder, value_key
+from spio.runtime.io.cells import DistinctCells, cells_of, is_blank, is_placeholder, value_key
 from spio.runtime.io.dates import from_numbers, is_date
 from spio.runtime.io.names import name_words
 from spio.runtime.io.numerals import is_number
@@ -76,7 +76,7 @@ def merged_warning(subject: str, merged: dict[str, str]) -> list[str]:
     return [f"{subject} spells a value in several ways: {listed(merged, 3)} read as {usual}."]
 
 
-def _sample(cells: Cells) -> dict[str, float]:
+def _sample(cells: DistinctCells) -> dict[str, float]:
     """Texts with the rows that each stands for: the commonest, and a spread of the others."""
     if len(cells.texts) <= _SAMPLE:
         return dict(zip(cells.texts, cells.counts.tolist(), strict=True))
@@ -88,7 +88,7 @@ def _sample(cells: Cells) -> dict[str, float]:
     return sample | {cells.texts[place]: scale * cells.counts[place] for place in picked}
 
 
-def _unit(cells: Cells) -> str:
+def _unit(cells: DistinctCells) -> str:
     """What follows nearly every number, as in `12 kg`."""
     texts = [text for text in cells.texts[:200] if not is_placeholder(text)]
     units = Counter(found[1].strip() for text in texts if (found := _UNIT.fullmatch(text)))
@@ -96,7 +96,7 @@ def _unit(cells: Cells) -> str:
     return unit if count > max(_FEW_NUMBERS, 0.9 * len(texts)) else ""
 
 
-def _kind_of_texts(cells: Cells, unit: str, declared_categories: bool) -> str:
+def _kind_of_texts(cells: DistinctCells, unit: str, declared_categories: bool) -> str:
     sample = _sample(cells)
     if len(sample) <= 20 and is_truth({value_key(t) for t in sample if not is_blank(t)}):
         return "boolean"

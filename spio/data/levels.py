@@ -2,12 +2,12 @@
 
 import re
 
-from spio.runtime.io.cells import TRUTH, TRUTH_PAIRS, Cells, is_blank, value_key
+from spio.runtime.io.cells import TRUTH, TRUTH_PAIRS, DistinctCells, is_blank, value_key
 
 _CODE_LENGTH = 2
 
 
-def learn_levels(cells: Cells) -> tuple[list[str], dict[str, str]]:
+def learn_levels(cells: DistinctCells) -> tuple[list[str], dict[str, str]]:
     """The levels, commonest first, and the other spellings that are read as one of them."""
     counts = dict(zip(cells.texts, cells.counts.tolist(), strict=True))
     texts = [text for text in counts if not is_blank(text)]

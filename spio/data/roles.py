@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from spio.core.settings.data import DataSettings
-from spio.core.settings.keys import did_you_mean
 from spio.runtime.columns import KINDS
 from spio.runtime.errors import InputError
 from spio.runtime.io.names import match_names, suggestion
 from spio.runtime.io.reading import RawTable
-from spio.runtime.phrases import quoted
+from spio.runtime.phrases import did_you_mean, quoted
 
 
 @dataclass(frozen=True)

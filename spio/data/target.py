@@ -11,7 +11,14 @@ from spio.data.kinds import merged_warning
 from spio.data.levels import is_truth, learn_levels
 from spio.runtime.columns import Column, Converted, convert
 from spio.runtime.errors import InputError
-from spio.runtime.io.cells import TRUTH, Cells, cells_of, is_placeholder, match_levels, value_key
+from spio.runtime.io.cells import (
+    TRUTH,
+    DistinctCells,
+    cells_of,
+    is_placeholder,
+    match_levels,
+    value_key,
+)
 from spio.runtime.io.names import name_words
 from spio.runtime.io.numerals import is_number, to_number
 from spio.runtime.io.options import Spelling
@@ -108,7 +115,7 @@ def _quantity(name: str, numbers: Converted, inferred: bool) -> Target:
     return Target("regression", (), y, known, numbers.column.mark, warnings)
 
 
-def _classes(name: str, cells: Cells, task: str | None) -> Target:
+def _classes(name: str, cells: DistinctCells, task: str | None) -> Target:
     subject = f"The target {quoted(name)}"
     levels, merged = learn_levels(cells)
     real = [level for level in levels if not is_placeholder(level)]

@@ -10,7 +10,7 @@ from .errors import InputError
 from .io.cells import (
     PLAIN_BLANKS,
     TRUTH,
-    Cells,
+    DistinctCells,
     cells_of,
     is_blank,
     is_placeholder,
@@ -91,7 +91,7 @@ def native_numbers(series: pd.Series) -> np.ndarray | None:
 
 
 def convert(
-    column: Column, series: pd.Series, spelling: Spelling, cells: Cells | None = None
+    column: Column, series: pd.Series, spelling: Spelling, cells: DistinctCells | None = None
 ) -> Converted:
     """Floats, naive datetimes, or texts with None for a blank. `cells` saves finding them again."""
     if column.kind == "date" and types.is_datetime64_any_dtype(series.dtype):
@@ -133,11 +133,11 @@ def _lost(values: np.ndarray) -> dict[str, int]:
     return dict(zip(map(str, distinct), counts.tolist(), strict=True))
 
 
-def _unread(cells: Cells, missing: np.ndarray) -> dict[str, int]:
+def _unread(cells: DistinctCells, missing: np.ndarray) -> dict[str, int]:
     return cells.tally([p for p in np.flatnonzero(missing) if cells.texts[p] not in PLAIN_BLANKS])
 
 
-def _numbers(column: Column, cells: Cells, spelling: Spelling) -> Converted:
+def _numbers(column: Column, cells: DistinctCells, spelling: Spelling) -> Converted:
     texts = cells.texts
     if column.unit:
         texts = [text.removesuffix(column.unit).rstrip() for text in texts]
@@ -154,7 +154,7 @@ def _numbers(column: Column, cells: Cells, spelling: Spelling) -> Converted:
     )
 
 
-def _dates(column: Column, cells: Cells, spelling: Spelling) -> Converted:
+def _dates(column: Column, cells: DistinctCells, spelling: Spelling) -> Converted:
     dates = read_dates(cells.texts, spelling, column.day_first)
     values = plausible(dates.values)
     if len(rest := np.flatnonzero(np.isnat(dates.values))):
@@ -168,7 +168,7 @@ def _dates(column: Column, cells: Cells, spelling: Spelling) -> Converted:
     )
 
 
-def _texts(column: Column, cells: Cells) -> Converted:
+def _texts(column: Column, cells: DistinctCells) -> Converted:
     texts = [None if is_blank(text) else text for text in cells.texts]
     if column.levels is None:
         return Converted(cells.spread(texts, None), column)

@@ -1,6 +1,7 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable
+import difflib
+from collections.abc import Callable, Iterable
 
 _LONGEST = 60
 
@@ -26,3 +27,16 @@ def listed(texts: Iterable[str], most: int = 5) -> str:
     texts = list(texts)
     shown = ", ".join(map(quoted, texts[:most]))
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def did_you_mean(
+    word: str, known: Iterable[str], key: Callable[[str], str] = str.lower, cutoff: float = 0.6
+) -> str:
+    """A sentence to append to an error, or nothing if no known word is close once `key` is applied.
+
+    >>> did_you_mean("perdict", ["fit", "predict"])
+    " Did you mean 'predict'?"
+    """
+    spellings = {key(name): name for name in known}
+    close = difflib.get_close_matches(key(word), spellings, n=1, cutoff=cutoff)
+    return f" Did you mean {quoted(spellings[close[0]])}?" if close else ""

@@ -219,3 +219,15 @@ def test_a_sweep_scores_each_seed_on_its_official_fold(server, tmp_path):
     assert tested.row.tolist() == list(range(30, 60))
     assert row.metric == "accuracy"
     assert row.score == pytest.approx((tested.actual == tested.prediction).mean())
+
+
+def test_a_sparse_data_set_is_read(server):
+    head = ARFF[: ARFF.index("@data")]
+    sparse = head + "@data\n{0 1, 1 2.5, 3 bad}\n{0 2, 2 3}\n{0 3, 1 ?}\n"
+    digests = [hashlib.md5(text.encode()).hexdigest() for text in (ARFF, sparse)]
+    about = server.pages["/api/v1/xml/data/7"].replace(">ARFF<", ">Sparse_ARFF<").replace(*digests)
+    server.pages |= {"/api/v1/xml/data/7": about, "/parts.arff": sparse}
+    data = apply_card("openml:7", Settings()).data
+    assert (data.task, data.types) == ("binary", {"plant": "categorical"})
+    expected = {"size": [2.5, 0, None], "plant": [1, 3, 1], "grade": ["bad", "good", "good"]}
+    pd.testing.assert_frame_equal(pd.read_csv(data.path), pd.DataFrame(expected))

@@ -1,17 +1,17 @@
 """Dotted keys such as `budget.seconds`, and the checked values that they put in a dataclass."""
 
 import dataclasses
-import difflib
 import math
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from spio.runtime.errors import InputError
+from spio.runtime.phrases import did_you_mean
 
 T = TypeVar("T")
 Tree = dict[str, Any]
@@ -26,17 +26,6 @@ _WORDS = {
     tuple: "a list",
     dict: "a mapping",
 }
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing if no known word is close.
-
-    >>> did_you_mean("perdict", ["fit", "predict"])
-    " Did you mean 'predict'?"
-    """
-    spellings = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), spellings, n=1)
-    return f" Did you mean '{spellings[close[0]]}'?" if close else ""
 
 
 def locate(cls: type, key: str) -> tuple[list[str], Any]:

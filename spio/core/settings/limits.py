@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from spio.core.settings import Settings
-from spio.core.settings.keys import did_you_mean
 from spio.core.settings.llm import PROVIDERS, SHARES
 from spio.runtime.errors import InputError
+from spio.runtime.phrases import did_you_mean
 
 
 def check_settings(settings: Settings) -> None:

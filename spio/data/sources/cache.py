@@ -6,10 +6,22 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from spio.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A table on this machine, and what its source says about it."""
+
+    path: Path
+    about: dict[str, Any] = field(default_factory=dict)  # entries for its card
+    test: Path | None = None
+    folds: tuple[tuple[Any, Any], ...] = ()
 
 
 def cache_root() -> Path:

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from spio.core.settings import Settings
 from spio.data.sources.card import ORIGINS, Card, card_from
 from spio.data.sources.from_openml import suite_tasks
 from spio.runtime.errors import InputError
+from spio.runtime.phrases import did_you_mean
 
 _PREFIXES = {
     "openml": "openml_data",
@@ -95,10 +95,9 @@ def _find(name: str, kind: str, folder: Path, other_forms: str) -> Path:
         return known[name]
     if file.is_file():
         return file
-    close = get_close_matches(name, known, n=1)
-    hint = f"Did you mean '{close[0]}'?" if close else f"Try one of {', '.join(known)}."
+    hint = did_you_mean(name, known) or f" Try one of {', '.join(known)}."
     raise InputError(
-        f"'{name}' is neither a file nor one of SPIO's {kind}. {hint} You can also write "
+        f"'{name}' is neither a file nor one of SPIO's {kind}.{hint} You can also write "
         f"{other_forms}."
     )
 

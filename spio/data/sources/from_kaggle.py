@@ -6,12 +6,9 @@ import shutil
 import sys
 import zipfile
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 
-from spio.data.sources.cache import cached, optional_library
-from spio.data.sources.card import Card
-from spio.data.sources.dataset import Dataset
+from spio.data.sources.cache import Fetched, cached, optional_library
 from spio.runtime.errors import InputError
 
 # Each file's name here, and the names that competitions give it (Titanic's sample is
@@ -27,7 +24,7 @@ _CREDENTIALS = (
 )
 
 
-def load_competition(card: Card, slug: str) -> Dataset:
+def fetch_competition(slug: str) -> Fetched:
     if not re.fullmatch(r"\w[\w-]*", slug):
         raise InputError(
             f"'{slug}' is not a Kaggle competition's name. Use the last part of its address, "
@@ -36,11 +33,9 @@ def load_competition(card: Card, slug: str) -> Dataset:
     folder = cached(f"kaggle-{slug}", lambda draft: _gather(slug, _download(slug), draft))
     train, test = folder / "train.csv", folder / "test.csv"
     if not test.exists():
-        return Dataset(card, train)
+        return Fetched(train)
     withheld = set(_header(train)) - set(_header(test))
-    if card.target is None and len(withheld) == 1:
-        card = replace(card, target=withheld.pop())
-    return Dataset(card, train, test)
+    return Fetched(train, {"target": withheld.pop()} if len(withheld) == 1 else {}, test)
 
 
 def _download(slug: str) -> Path:

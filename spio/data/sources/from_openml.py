@@ -9,10 +9,11 @@ from types import ModuleType
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from spio.data.sources.cache import cached, optional_library
-from spio.data.sources.card import Card
-from spio.data.sources.dataset import Dataset
+import numpy as np
+
+from spio.data.sources.cache import Fetched, cached, optional_library
 from spio.runtime.errors import InputError
+from spio.runtime.io.reading import read_table
 
 _METRICS = {
     "predictive_accuracy": "accuracy",
@@ -23,24 +24,20 @@ _METRICS = {
 _DESCRIPTION_CHARACTERS = 2000  # it goes into every prompt
 
 
-def load_openml(card: Card) -> Dataset:
-    import numpy as np
+def fetch_data_set(data_id: int) -> Fetched:
+    def fill(folder: Path) -> None:
+        with _client(f"data set {data_id}") as openml:
+            dataset = openml.datasets.get_dataset(data_id, download_data=True)
+            _store(dataset, dataset.default_target_attribute, None, folder)
 
-    if (task_id := card.openml_task) is not None:
-        folder = cached(f"openml-task-{task_id}", lambda draft: _fetch_task(task_id, draft))
-    else:
-        data_id = card.openml_data
-        folder = cached(f"openml-data-{data_id}", lambda draft: _fetch_data(data_id, draft))
-    about = json.loads((folder / "about.json").read_text(encoding="utf-8"))
-    if card.target not in (None, about["target"]):
-        about = {}
-    card = replace(card, **{key: getattr(card, key) or value for key, value in about.items()})
-    folds = []
-    if task_id is not None:
-        with np.load(folder / "folds.npz") as stored:
-            rows = [stored[f"arr_{i}"] for i in range(len(stored))]
-        folds = list(zip(rows[::2], rows[1::2], strict=True))
-    return Dataset(card, next(folder.glob("*.csv")), folds=tuple(folds))
+    return _stored(cached(f"openml-data-{data_id}", fill))
+
+
+def fetch_task(task_id: int) -> Fetched:
+    folder = cached(f"openml-task-{task_id}", lambda draft: _store_task(task_id, draft))
+    with np.load(folder / "folds.npz") as stored:
+        rows = [stored[f"arr_{i}"] for i in range(len(stored))]
+    return replace(_stored(folder), folds=tuple(zip(rows[::2], rows[1::2], strict=True)))
 
 
 def suite_tasks(suite: str) -> list[int]:
@@ -57,15 +54,12 @@ def suite_tasks(suite: str) -> list[int]:
     return list(json.loads((cached(f"openml-suite-{suite}", fill) / "tasks.json").read_text()))
 
 
-def _fetch_data(data_id: int | None, folder: Path) -> None:
-    with _client(f"data set {data_id}") as openml:
-        dataset = openml.datasets.get_dataset(data_id)
-        _store(dataset, dataset.default_target_attribute, None, folder)
+def _stored(folder: Path) -> Fetched:
+    about = json.loads((folder / "about.json").read_text(encoding="utf-8"))
+    return Fetched(next(folder.glob("*.csv")), about)
 
 
-def _fetch_task(task_id: int, folder: Path) -> None:
-    import numpy as np
-
+def _store_task(task_id: int, folder: Path) -> None:
     with _client(f"task {task_id}") as openml:
         unsupervised = f"OpenML task {task_id} is neither classification nor regression."
         try:
@@ -74,7 +68,8 @@ def _fetch_task(task_id: int, folder: Path) -> None:
             raise InputError(unsupervised) from None
         if not isinstance(task, openml.OpenMLClassificationTask | openml.OpenMLRegressionTask):
             raise InputError(unsupervised)
-        _store(task.get_dataset(), task.target_name, task.evaluation_measure, folder)
+        dataset = openml.datasets.get_dataset(task.dataset_id, download_data=True)
+        _store(dataset, task.target_name, task.evaluation_measure, folder)
         repeats, folds, _ = task.get_split_dimensions()
         rows = [
             part
@@ -86,8 +81,15 @@ def _fetch_task(task_id: int, folder: Path) -> None:
 
 
 def _store(dataset: Any, target: str | None, measure: str | None, folder: Path) -> None:
-    frame, _, nominal, names = dataset.get_data(dataset_format="dataframe")
-    categories = [name for name, is_nominal in zip(names, nominal, strict=True) if is_nominal]
+    if dataset.format.lower() == "sparse_arff" and dataset.parquet_file is None:
+        # openml 0.15 raises a TypeError on these under pandas 3.
+        unused = [dataset.row_id_attribute, *(dataset.ignore_attribute or ())]
+        frame = read_table(dataset.data_file).frame.drop(columns=unused, errors="ignore")
+        frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="category"), float))
+        nominal = frame.dtypes == "category"
+    else:
+        frame, _, nominal, _ = dataset.get_data(dataset_format="dataframe")
+    categories = [name for name, is_nominal in zip(frame, nominal, strict=True) if is_nominal]
     task = None
     if target not in frame:  # none, or several joined by commas
         target = None

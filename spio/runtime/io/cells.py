@@ -62,7 +62,7 @@ def value_key(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Cells:
+class DistinctCells:
     """A column as its distinct texts, so that each is looked at once."""
 
     texts: list[str]
@@ -82,7 +82,7 @@ class Cells:
         return {self.texts[place]: int(self.counts[place]) for place in ordered}
 
 
-def cells_of(column: pd.Series, clean: Callable[[str], str] = tidy) -> Cells:
+def cells_of(column: pd.Series, clean: Callable[[str], str] = tidy) -> DistinctCells:
     try:
         codes, values = pd.factorize(column)
     except TypeError:  # lists or mappings
@@ -92,7 +92,7 @@ def cells_of(column: pd.Series, clean: Callable[[str], str] = tidy) -> Cells:
     if texts != written or "" in texts:
         places, merged = pd.factorize(np.array([text or None for text in texts], dtype=object))
         codes, texts = np.append(places, -1)[codes], merged.tolist()
-    return Cells(texts, codes, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
+    return DistinctCells(texts, codes, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
 
 
 def _as_text(value: object) -> str:

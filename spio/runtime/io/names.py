@@ -1,12 +1,11 @@
 """Column names: made unique, and found again however they are spelled."""
 
-import difflib
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..phrases import listed, quoted
+from ..phrases import did_you_mean, listed, quoted
 
 UNNAMED = re.compile(r"column_\d+")
 _FILLER = re.compile(r"[\s_.\-]+|^# ")
@@ -76,9 +75,8 @@ def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]
 
 def suggestion(name: str, present: Sequence[str]) -> str:
     """A sentence for an error about a column that is not there."""
-    keys = {name_key(column): column for column in present}
-    if close := difflib.get_close_matches(name_key(name), keys, n=1):
-        return f"Did you mean {quoted(keys[close[0]])}?"
+    if close := did_you_mean(name, present, name_key):
+        return close.strip()
     if len(present) == 1:
         return f"Its only column is {quoted(present[0])}; if it has more, set data.separator."
     return f"Its columns are {listed(present, 12)}; if those are not the names, set data.header."
