@@ -7,7 +7,6 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from spio.core.settings.data import DataSettings, ReadSettings
 from spio.core.task import ColumnKind, Table, Task
@@ -126,8 +125,8 @@ def read_hints(data: DataSettings, memory_gb: float | None = None) -> Hints:
     text = [name for name, kind in data.types.items() if kind in TEXT_KINDS]
     text += [data.group] if data.group else []
     text += [data.target] if data.target and data.task != "regression" else []
-    memory = psutil.virtual_memory().total if memory_gb is None else memory_gb * 1e9
-    return Hints(tuple(filter(None, names)), tuple(text), memory=memory)
+    hints = Hints(tuple(filter(None, names)), tuple(text))
+    return hints if memory_gb is None else replace(hints, memory=memory_gb * 1e9)
 
 
 def _governor(raw: RawTable, roles: Roles, role: str) -> Column:

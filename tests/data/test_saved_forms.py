@@ -3,16 +3,21 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import re
+import sqlite3
 import tarfile
+import tracemalloc
 import zipfile
+from contextlib import closing
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 from spio.runtime.errors import InputError
+from spio.runtime.io.options import Hints
 from spio.runtime.io.reading import ReadOptions, read_table
 
 
@@ -69,6 +74,24 @@ def workbook(frame):
         pd.DataFrame(columns=["Orchard"]).to_excel(book, sheet_name="Trees", index=False)
         frame.to_excel(book, sheet_name="Trees", index=False, startrow=2, startcol=1)
     return stream.getvalue()
+
+
+def hidden_first(frame):
+    stream = io.BytesIO()
+    with pd.ExcelWriter(stream, engine="openpyxl") as book:
+        frame.head(50).to_excel(book, sheet_name="Old", index=False)
+        frame.to_excel(book, sheet_name="Trees", index=False)
+        book.sheets["Old"].sheet_state = "hidden"
+    return stream.getvalue()
+
+
+def as_json(frame, orient):
+    return frame.to_json(orient=orient, date_format="iso")
+
+
+def wrapped(frame):
+    rows = json.loads(as_json(frame, "records"))
+    return json.dumps({"count": 120, "links": [{"next": None}], "page": {"results": rows}})
 
 
 def arff(frame):
@@ -145,7 +168,17 @@ FORMS = {
     "excel": workbook,
     "json lines": lambda f: f.to_json(orient="records", lines=True, date_format="iso"),
     "json array": lambda f: f.to_json(orient="records", indent=1, date_format="iso"),
+    "json in a wrapper": wrapped,
+    "json with its schema": lambda f: f.to_json(orient="table", index=False),
+    "json split": lambda f: f.to_json(orient="split", date_format="iso"),
+    "json arrays": lambda f: f"[{json.dumps(list(f))}, {as_json(f, 'values')[1:]}",
+    "excel with a hidden sheet": hidden_first,
     "arff": arff,
+    "arff with comments": lambda f: arff(f).replace("\n", " % it's so, {1}\n"),
+    "arff with tabs": lambda f: arff(f).replace(",", "\t").replace("bute ", "bute\t"),
+    "arff with its own dates": lambda f: arff(
+        f.assign(planted=f.planted.dt.strftime("%y.%d.%mT%H"))
+    ).replace("yyyy-MM-dd", "yy.dd.MM'T'HH"),
 }
 
 
@@ -237,6 +270,13 @@ def test_spellings_that_first_appear_far_down_the_file(saved, prepared):
         ("a\n1,5\n\n2,5\n", ["1,5", "", "2,5"]),
         ("a,b\n,\n1,\n,2\n", [None, 1, None]),
         ("@relation r\n@attribute a real\n@attribute b {x,y}\n@data\n{1 y}\n{0 2}\n", ["0", "2"]),
+        ("@relation r\n@attribute a string\n@data\n'5% {x}' % y\n'?'\n?\n", ["5% {x}", "?", None]),
+        (
+            "@relation r\n@attribute a string\n@attribute b real\n@data\nx y,1\nz,2,{5}",
+            ["x y", "z"],
+        ),
+        ('["a", "b"]\n["x", 1]\n["y", 2]\n', ["x", "y"]),
+        ("a,b\né,1\nñ,2\n東京 да,3\n", ["é", "ñ", "東京 да"]),
     ],
 )
 def test_rows_and_cells_stay_whole(content, cells, saved):
@@ -262,6 +302,12 @@ def test_short_rows_are_reported(orchard, saved, prepared, mentions):
         (b'{"a": 1}\n{"a": \n', "is not JSON"),
         (b"<!DOCTYPE html><p>Sign in</p>", "web page"),
         (bytes(range(256)) * 9, "not a table"),
+        (b'{"a":' * 985 + b"1" + b"}" * 985, "the limit is 100 levels"),
+        (b'{"a":' * 101 + b"1" + b"}" * 101, "the limit is 100 levels"),
+        (b"[" * 50_000 + b"]" * 50_000, "the limit is 100 levels"),
+        (b'[{"a": 1}, 2]', "one JSON object for each row"),
+        (b'@relation r\n@attribute a date "yyyy"\n@data\nsoon', "declares dates as 'yyyy'"),
+        (b"@relation r\n@attribute a real\n@data\n{3 1}", "Line 4"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(content, message, saved, prepared):
@@ -299,3 +345,69 @@ def test_limits(orchard, saved, prepared):
         prepared(pd.DataFrame({"x": 1.5, "ripe": [f"c{n % 1001}" for n in range(4004)]}))
     with pytest.raises(InputError, match=r"too large.*budget\.memory_gb"):
         prepared(saved(gzip.compress(b"a,ripe\n" + b"1,x\n" * 500_000)), memory_gb=0.001)
+
+
+@pytest.mark.parametrize(
+    ("pack", "message"), [(gzip.compress, "too large"), (bz2.compress, "5,000 times its size")]
+)
+def test_a_bomb_is_refused_in_little_memory(pack, message, saved):
+    path = saved(pack(b"0" * 8_000_000) * 1000)  # 8 GB, as streams end to end
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=message):
+            read_table(path, hints=Hints(memory=30e9 if pack is gzip.compress else 1e12))
+        assert tracemalloc.get_traced_memory()[1] < 400e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("pack", [zipped, workbook])
+def test_an_archive_is_judged_by_its_unpacked_size(pack, saved):
+    path = saved(pack(pd.DataFrame({"a": ["x" * 30_000 + str(n) for n in range(50)]})))
+    with pytest.raises(InputError, match="too large"):
+        read_table(path, hints=Hints(memory=1e6))
+
+
+def test_a_partitioned_parquet_folder_keeps_its_partition_columns(orchard, tmp_path):
+    frame = orchard.assign(plot=["007", "a/b", None] * 40, year=pd.array([2023, 2024] * 60))
+    frame.to_parquet(tmp_path / "trees", partition_cols=["year", "plot"])
+    found = read_table(tmp_path / "trees").frame.sort_values(["apples", "height"])
+    expected = frame.astype({"year": "str"}).sort_values(["apples", "height"])
+    assert_frame_equal(
+        *(f[list(frame)].reset_index(drop=True) for f in (found, expected)), check_column_type=False
+    )
+
+
+def test_parts_that_hold_their_partition_column_and_a_folder_of_tables(orchard, tmp_path):
+    for ripe, part in orchard.groupby("ripe"):
+        (tmp_path / "trees" / f"ripe={ripe}").mkdir(parents=True)
+        part.to_parquet(tmp_path / "trees" / f"ripe={ripe}" / "data_0.parquet", index=False)
+        part.to_parquet(tmp_path / f"{ripe}.parquet")
+    assert list(read_table(tmp_path / "trees").frame.ripe) == sorted(orchard.ripe)
+    with pytest.raises(InputError, match="is a folder"):
+        read_table(tmp_path)
+
+
+def test_one_json_row_with_a_list_in_it_is_no_wrapper(saved):
+    path = saved('{"a": 1, "b": [{"c": 2}]}')
+    assert read_table(path, hints=Hints(("a", "b"))).frame.to_numpy().tolist() == [
+        [1, '[{"c": 2}]']
+    ]
+
+
+def test_a_database_and_a_url_are_called_what_they_are(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "trees.db")) as database:
+        database.execute("create table trees (height)")
+    with pytest.raises(InputError, match="SQLite database"):
+        read_table(tmp_path / "trees.db")
+    with pytest.raises(InputError, match="is a URL"):
+        read_table("https://example.invalid/trees.csv")
+
+
+def test_new_rows_are_read_in_the_encoding_of_training(saved):
+    path = saved("a,b\nŁódź,1\n".encode("cp1250"))
+    assert list(read_table(path, hints=Hints(encoding="windows-1250")).frame.a) == ["Łódź"]
+    with pytest.raises(InputError, match="not in ascii: see line 2"):
+        read_table(path, ReadOptions(encoding="ascii"))
+    marked = saved("a,b\nŁódź,1\n".encode("utf-16"))
+    assert list(read_table(marked, ReadOptions(encoding="cp1252")).frame.a) == ["Łódź"]

@@ -5,9 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from importlib import metadata
 
-# Needed whether or not a file imports them: the pickles hold their objects, or pandas reads
-# spreadsheets and Parquet with them.
-_ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "openpyxl", "xlrd")
+# Needed whether or not a file imports them: the pickles hold their objects.
+_ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
 _PYTEST = "pytest>=8"
 
 

@@ -1,13 +1,13 @@
-"""Tables that are not delimited text: Parquet, Feather, workbooks, JSON and ARFF."""
+"""Tables that are not delimited text: Parquet, Feather, workbooks and JSON."""
 
 import io
 import json
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -18,10 +18,9 @@ from .layout import above_header, find_header
 from .names import name_key
 from .options import Hints, ReadOptions
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_VALUE = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)\s*")
-_SPARSE_VALUE = re.compile(rf"(\d+)\s+({_QUOTED}|[^,}}]*)")
+_PARTS = ("part*.parquet", "data_*.parquet", "*=*/")  # as Spark, pyarrow and DuckDB name them
+_DEEPEST = 100  # levels of JSON
+_NOT_SPACE = re.compile(r"\S")
 
 
 @contextmanager
@@ -37,40 +36,72 @@ def _reading(name: str, form: str) -> Iterator[None]:
         raise InputError(f"{name} is not a readable {form} file ({reason}).") from None
 
 
-def read_arrow(source: bytes | Path, name: str) -> pd.DataFrame:
-    """Parquet, as a file or a folder of parts, or Feather."""
-    feather = isinstance(source, bytes) and source.startswith(b"ARROW1")
+def read_arrow(data: bytes, name: str) -> pd.DataFrame:
+    """Parquet or Feather."""
+    feather = data.startswith(b"ARROW1")
     with _reading(name, "Feather" if feather else "Parquet"):
-        stream = io.BytesIO(source) if isinstance(source, bytes) else source
-        frame = pd.read_feather(stream) if feather else pd.read_parquet(stream)
+        return _unindexed((pd.read_feather if feather else pd.read_parquet)(io.BytesIO(data)))
+
+
+def read_folder(folder: Path, name: str) -> pd.DataFrame:
+    """Parquet parts. A subfolder such as `zip=007` adds a column, whose cells stay as written."""
+    from pyarrow import dataset, schema
+
+    if folder.suffix != ".parquet" and not any(any(folder.glob(part)) for part in _PARTS):
+        raise InputError(f"{name} is a folder. Give the path of a table in it.")
+    with _reading(name, "Parquet"):
+        plain = dataset.dataset(folder)
+        stored, above = plain.schema.names, Path(plain.files[0]).parent.relative_to(folder).parts
+        found = [unquote(part.partition("=")[0]) for part in above if "=" in part]
+        keys = schema([(key, "string") for key in found if key not in stored])
+        parts = dataset.dataset(folder, partitioning=dataset.partitioning(keys, flavor="hive"))
+        table = parts.to_table()
+        frame = _unindexed(table.select(stored).to_pandas())
+        return frame.assign(**{key: table[key].to_pandas() for key in keys.names})
+
+
+def _unindexed(frame: pd.DataFrame) -> pd.DataFrame:
     named = all(level is not None and level not in frame for level in frame.index.names)
     return frame.reset_index(drop=not named)
 
 
 def read_workbook(data: bytes, name: str, options: ReadOptions, hints: Hints) -> Grid:
-    """The sheet that is asked for, or the first with the expected columns, or the first in use."""
-    keys = {name_key(column) for column in hints.names}
-    with _reading(name, "Excel"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # about styles and macros
-        with pd.ExcelFile(io.BytesIO(data)) as book:
-            sheets = [str(sheet) for sheet in book.sheet_names]
-            if options.sheet is not None and options.sheet not in sheets:
-                raise InputError(f"{name} has no sheet {options.sheet!r}, only {listed(sheets)}.")
+    """The sheet that is asked for, or the visible one that has most of the expected columns."""
+    with _reading(name, "Excel"):
+        from python_calamine import SheetVisibleEnum
 
-            def parse(sheet: str, rows: int | None = None) -> pd.DataFrame:
-                return pd.read_excel(
-                    book, sheet, header=None, dtype=object, na_filter=False, nrows=rows
-                )
+        book = pd.ExcelFile(io.BytesIO(data), engine="calamine")
+        sheets = book.sheet_names
+        if options.sheet is not None and options.sheet not in sheets:
+            raise InputError(f"{name} has no sheet {options.sheet!r}, only {listed(sheets)}.")
+        shown = {s.name for s in book.book.sheets_metadata if s.visible == SheetVisibleEnum.Visible}
 
-            def merit(sheet: str) -> tuple[int, bool]:
-                cells = {name_key(str(cell)) for cell in parse(sheet, 30).to_numpy().ravel()}
-                return len(keys & cells), bool(cells - {""})
+        def parse(sheet: str, rows: int | None = None) -> pd.DataFrame:
+            return pd.read_excel(
+                book, sheet, header=None, dtype=object, na_filter=False, nrows=rows
+            )
 
-            sheet = options.sheet or (max(sheets, key=merit) if len(sheets) > 1 else sheets[0])
-            cells = parse(sheet)
+        def merit(sheet: str) -> tuple[bool, int, bool]:
+            cells = set(map(str, parse(sheet, 30).to_numpy().ravel())) - {""}
+            return sheet in shown, _expected(cells, hints), bool(cells)
+
+        sheet = options.sheet or (max(sheets, key=merit) if len(sheets) > 1 else sheets[0])
+        cells = parse(sheet)
     notes = []
     if len(sheets) > 1 and options.sheet is None:
         notes.append(f"Read the sheet {quoted(sheet)} of {name}. For another, set data.sheet.")
+    return _grid(cells, name, options, hints, notes)
+
+
+def _expected(cells: Iterable[Any], hints: Hints) -> int:
+    """How many of the expected columns these cells name."""
+    return len({name_key(str(cell)) for cell in cells} & set(map(name_key, hints.names)))
+
+
+def _grid(
+    cells: pd.DataFrame, name: str, options: ReadOptions, hints: Hints, notes: list[str]
+) -> Grid:
+    """Finds the header among rows of typed cells."""
     head = cells.head(100 + (options.header or 0)).map(_shown).to_numpy().tolist()
     if (options.header or 0) > len(head):
         raise InputError(f"data.header={options.header}, but {name} has no such row.")
@@ -103,75 +134,74 @@ def _is_whole(value: object) -> bool:
 
 
 def is_json(data: bytes) -> bool:
-    return bool(re.match(rb'\s*(\[\s*)?\{\s*"', data))
+    return bool(re.match(rb'\s*(\{\s*"|\[\s*(\{\s*"|[\["]))', data))
 
 
-def read_json(data: bytes, name: str) -> pd.DataFrame:
-    """One object a line, or an array of objects. Nested objects become columns such as `a.b`."""
-    text, decoder = data.decode(), json.JSONDecoder()
-    records: list[Any] = []
-    start = re.compile(r"\S")
-    position = 0
+def read_json(
+    data: bytes, name: str, options: ReadOptions, hints: Hints, notes: list[str]
+) -> Grid | pd.DataFrame:
+    """Each row is an object or an array. Nested objects become columns such as `a.b`."""
     try:
-        while found := start.search(text, position):
-            value, position = decoder.raw_decode(text, found.start())
-            records += value if isinstance(value, list) else [value]
+        rows = _json_values(data.decode())
+        if len(rows) == 1 and isinstance(rows[0], dict):
+            rows = _unwrapped(rows[0], name, hints, notes)
+        elif all(map(_holds_rows, rows)):
+            rows = [row for array in rows for row in array]
+        if all(isinstance(row, dict) for row in rows):
+            records = [{key: _cell(value) for key, value in _flat(row)} for row in rows]
+            return _typed(pd.DataFrame(records, dtype=object))
+        if all(isinstance(row, list) for row in rows):
+            cells = pd.DataFrame([list(map(_cell, row)) for row in rows], dtype=object)
+            return _grid(cells, name, options, hints, [])
     except json.JSONDecodeError as error:
         raise InputError(f"Line {error.lineno:,} of {name} is not JSON: {error.msg}.") from None
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{name} must hold one JSON object for each row.")
-    if len(records) == 1 and all(isinstance(v, dict | list) for v in records[0].values()):
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply: the limit is {_DEEPEST} levels.") from None
+    raise InputError(f"{name} must hold one JSON object for each row, or one array for each.")
+
+
+def _json_values(text: str) -> list[Any]:
+    """One after another, whether or not each keeps to its line."""
+    values, position, decoder = [], 0, json.JSONDecoder()
+    while start := _NOT_SPACE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
+        values.append(value)
+    return values
+
+
+def _holds_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict | list)
+
+
+def _unwrapped(whole: dict[str, Any], name: str, hints: Hints, notes: list[str]) -> list[Any]:
+    """The rows in an object such as `{"count": 2, "results": [...]}`, unless it is itself a row."""
+    entries = dict(_flat(whole))
+    arrays = {key: value for key, value in entries.items() if _holds_rows(value)}
+    if arrays:
+        key = max(arrays, key=lambda key: (_expected(arrays[key][0], hints), len(arrays[key])))
+        rows = arrays[key]
+        if isinstance(rows[0], list) and isinstance(whole.get("columns"), list):
+            rows = [whole["columns"], *rows]  # as pandas writes with orient="split"
+        if _expected(rows[0], hints) >= _expected(entries, hints):
+            notes.append(f"Read the rows under {quoted(key)} in {name}, and nothing beside them.")
+            return list(rows)
+    if all(isinstance(value, dict | list) for value in whole.values()):
         raise InputError(
             f"{name} holds one JSON object, not one for each row. Save it as JSON Lines; with "
             'pandas, to_json(orient="records", lines=True).'
         )
-    return _typed(pd.DataFrame([dict(_flat(record, "")) for record in records], dtype=object))
+    return [whole]
 
 
-def _flat(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _flat(record: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    if len(path) >= _DEEPEST:
+        raise RecursionError
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        elif isinstance(value, list | bool):
-            yield prefix + key, json.dumps(value, ensure_ascii=False)
+            yield from _flat(value, (*path, key))
         else:
-            yield prefix + key, value
+            yield ".".join((*path, key)), value
 
 
-def is_arff(data: bytes) -> bool:
-    return bool(re.match(rb"(?:\s|%[^\n]*\n)*+@relation\s", data, re.IGNORECASE))
-
-
-def read_arff(data: bytes, name: str) -> pd.DataFrame:
-    """Dense or sparse. Nominal attributes become categories; the rest is text, as in a CSV file."""
-    names: list[str] = []
-    nominal: dict[int, str] = {}  # the first value, which a sparse row leaves out
-    rows = []
-    for number, line in enumerate(map(str.strip, data.decode().split("\n")), 1):
-        if attribute := _ATTRIBUTE.match(line):
-            if attribute[2].startswith("{"):
-                nominal[len(names)] = _unquoted(_VALUE.findall(attribute[2].strip("{} "))[0]) or ""
-            names.append(_unquoted(attribute[1]) or "")
-        elif line and line[0] not in "%@":
-            row: list[str | None]
-            if line.startswith("{"):
-                given = {int(place): _unquoted(cell) for place, cell in _SPARSE_VALUE.findall(line)}
-                width = max(len(names), max(given, default=0) + 1)
-                row = [given.get(place, nominal.get(place, "0")) for place in range(width)]
-            else:
-                row = [_unquoted(cell) for cell in _VALUE.findall(line)]
-            if len(row) != len(names):
-                raise InputError(
-                    f"Line {number:,} of {name} has {len(row)} values for {len(names)} attributes."
-                )
-            rows.append(row)
-    frame = pd.DataFrame(rows, columns=range(len(names)), dtype=object)
-    return frame.astype(dict.fromkeys(nominal, "category")).set_axis(names, axis=1)
-
-
-def _unquoted(cell: str) -> str | None:
-    cell = cell.strip()
-    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
-        escapes = {"n": "\n", "t": "\t", "r": "\n"}
-        return re.sub(r"\\(.)", lambda found: escapes.get(found[1], found[1]), cell[1:-1])
-    return None if cell == "?" else cell
+def _cell(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value

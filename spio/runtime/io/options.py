@@ -1,7 +1,9 @@
 """What the reader is told, what it finds out about a file's spelling, and its limits."""
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import psutil
 
 from ..errors import InputError
 
@@ -74,4 +76,4 @@ class Hints:
     names: tuple[str, ...] = ()  # columns that the header should have
     text: tuple[str, ...] = ()  # columns whose cells must stay as written
     encoding: str | None = None  # to try first, if the file is not Unicode
-    memory: float = float("inf")  # bytes
+    memory: float = field(default_factory=lambda: psutil.virtual_memory().total)  # bytes

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import InputError
 from . import formats
+from .arff import is_arff, read_arff
 from .cells import tidy
 from .dates import shown_order
 from .delimited import Grid, read_delimited, too_wide
@@ -23,6 +24,7 @@ from .unpacking import check_memory, load_bytes, to_utf8
 __all__ = ["RawTable", "ReadOptions", "Source", "read_table"]
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _DIGIT = re.compile(r"^.{0,4}\d")
 _MEMORY_A_CELL = 24  # bytes: as read, as converted, and one fold's copy
 _EVIDENCE_ROWS, _EVIDENCE_COLUMNS = 100, 100
@@ -56,12 +58,7 @@ def read_table(
         name, table = "the table", source
     else:
         name = str(source)
-        table, encoding = _read_file(Path(source).expanduser(), name, options, hints)
-        if encoding and not options.encoding and encoding != hints.encoding:
-            warnings.append(
-                f"{name} is not UTF-8, and was read as {encoding}. If that is wrong, set "
-                "data.encoding."
-            )
+        table, encoding = _read_file(Path(source).expanduser(), name, options, hints, warnings)
     if isinstance(table, Grid):
         frame, skipped = data_rows(table.frame, table.header, name)
         warnings += [*table.warnings, *skipped]
@@ -83,23 +80,32 @@ def read_table(
 
 
 def _read_file(
-    path: Path, name: str, options: ReadOptions, hints: Hints
+    path: Path, name: str, options: ReadOptions, hints: Hints, notes: list[str]
 ) -> tuple[Grid | pd.DataFrame, str | None]:
     if path.is_dir():
-        if path.suffix != ".parquet" and not any(path.glob("part*.parquet")):
-            raise InputError(f"{name} is a folder. Give the path of a table in it.")
-        return formats.read_arrow(path, name), None
+        return formats.read_folder(path, name), None
     data = load_bytes(path, hints.memory)
     if data.startswith((b"PAR1\x15", b"ARROW1\0")):
         return formats.read_arrow(data, name), None
     if data.startswith(_WORKBOOKS):
         return formats.read_workbook(data, name, options, hints), None
+    if data.startswith(b"SQLite format 3\0"):
+        raise InputError(f"{name} is a SQLite database. Save one of its tables as CSV or Parquet.")
     data, encoding = to_utf8(data, name, options.encoding, hints.encoding)
+    if len(_CONTROL.findall(head := data[:4000])) > max(2, len(head) / 50):
+        raise InputError(
+            f"{name} is not a table that spio reads: CSV, TSV, Parquet, Feather, Excel, JSON or "
+            "ARFF. If it is text, set data.encoding."
+        )
+    if encoding and not options.encoding and encoding != hints.encoding:
+        notes.append(
+            f"{name} is not UTF-8, and was read as {encoding}. If that is wrong, set data.encoding."
+        )
     if formats.is_json(data):
-        return formats.read_json(data, name), encoding
-    if formats.is_arff(data):
-        return formats.read_arff(data, name), encoding
-    if data[:200].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        return formats.read_json(data, name, options, hints, notes), encoding
+    if is_arff(data):
+        return read_arff(data, name, notes), encoding
+    if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
         raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV.")
     return read_delimited(data, name, options, hints), encoding
 

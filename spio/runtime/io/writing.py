@@ -1,4 +1,4 @@
-"""Writes a table as comma-separated UTF-8."""
+"""Writes a table as comma-separated UTF-8, or as Parquet."""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from ..atomic import write_atomically
+
+
+def write_table(frame: pd.DataFrame, file: Path | None) -> None:
+    """Parquet if the name says so, and otherwise CSV."""
+    if file is not None and file.suffix.lower() == ".parquet":
+        write_atomically(file, frame.to_parquet(index=False))
+    else:
+        write_csv(frame, file)
 
 
 def write_csv(frame: pd.DataFrame, file: str | Path | None) -> None:
