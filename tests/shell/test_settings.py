@@ -1,5 +1,8 @@
 """From `key=value` arguments, or Python values, to settings."""
 
+from pathlib import Path
+
+import numpy as np
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -9,6 +12,7 @@ from spio.cli.config import fit_settings
 from spio.core.settings import Settings
 from spio.core.settings.files import config_text, settings_from
 from spio.core.settings.keys import build
+from spio.core.settings.limits import check_settings
 from spio.runtime.errors import InputError
 
 AWKWARD = [
@@ -58,6 +62,18 @@ def test_python_values_mean_what_arguments_do(values):
     assert settings_from(values) != Settings()
 
 
+def test_numpy_values_and_paths_become_plain_ones():
+    values = {"seed": np.int64(3), "jobs": 2.0, "budget.seconds": np.float32(5), "out": Path("a")}
+    chosen = settings_from(values | {"data.drop": np.str_("id")})
+    arguments = ["seed=3", "jobs=2", "budget.seconds=5", "out=a", "data.drop=id"]
+    assert config_text(chosen) == config_text(fit_settings(arguments))
+
+
+def test_limits_hold_for_settings_made_in_python():
+    with pytest.raises(InputError, match="jobs must be a whole number from 1"):
+        check_settings(Settings(jobs=0))
+
+
 def test_a_key_overrides_the_preset():
     chosen = fit_settings(["optimizer.k=3", "preset=paper", "llm=manual"])
     assert (chosen.optimizer.k, chosen.search.rounds, chosen.preset) == (3, 1, "paper")
@@ -89,6 +105,12 @@ def test_config_yaml_holds_no_secret_of_the_address():
         ("budget.seconds=1,5", "several values"),
         ("budget=10", "through its own keys"),
         ("jobs=1.5", "whole number"),
+        ("jobs=0", "jobs must be a whole number from 1, not 0"),
+        ("jobs=true", "whole number"),
+        ("seed=-1", "from 0 to 2147483647"),
+        ("budget.usd=inf", "a number from 0"),
+        ("llm.timeout=0", "more than 0"),
+        ("data.types=text", "a mapping"),
         ("refit=maybe", "true or false"),
         ("optimizer.k=0", "auto or a whole number"),
         ("data.holdout=20", "share of the rows"),

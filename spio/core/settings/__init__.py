@@ -1,17 +1,19 @@
 """Every setting of a fit. The fields mirror the command line's keys."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from spio.core.settings.checks import CheckSettings
 from spio.core.settings.data import DataSettings
+from spio.core.settings.keys import Amount, Count, PositiveAmount, PositiveCount, Seed
 from spio.core.settings.llm import LLMSettings
 
 
 @dataclass
 class OptimizerSettings:
     name: str = "e"  # "s" selects one path; "e" combines several
-    k: int | str = "auto"
-    rank: int = 1  # with "s": take the path of this rank
+    k: Literal["auto"] | PositiveCount = "auto"
+    rank: PositiveCount = 1  # with "s": take the path of this rank
 
 
 @dataclass
@@ -22,7 +24,7 @@ class ModuleSettings:
 
 @dataclass
 class ModulesSettings:
-    candidates: int = 2
+    candidates: Count = 2
     preprocessing: ModuleSettings = field(default_factory=ModuleSettings)
     feature_engineering: ModuleSettings = field(default_factory=ModuleSettings)
     model_selection: ModuleSettings = field(default_factory=ModuleSettings)
@@ -31,17 +33,17 @@ class ModulesSettings:
 
 @dataclass
 class SearchSettings:
-    rounds: int | None = None  # None: as time allows
+    rounds: PositiveCount | None = None  # None: as time allows
     planner: str = "fixed"  # which module acts next: "fixed", "guided" or "random"
     catboost: bool = True  # whether to try CatBoost, where it is installed
 
 
 @dataclass
 class BudgetSettings:
-    seconds: float = 60.0
-    tokens: int = 200_000
-    usd: float | None = None
-    memory_gb: float | None = None
+    seconds: PositiveAmount = 60.0
+    tokens: Count = 200_000
+    usd: Amount | None = None
+    memory_gb: PositiveAmount | None = None
 
 
 @dataclass
@@ -56,8 +58,8 @@ class Settings:
     checks: CheckSettings = field(default_factory=CheckSettings)
     preset: str | None = None
     review: bool = False
-    jobs: int | None = None  # None: all cores
-    seed: int = 0
+    jobs: PositiveCount | None = None  # None: all cores
+    seed: Seed = 0
     out: str | None = None
     refit: bool = False
     resume: bool = False

@@ -8,7 +8,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+from msgspec import Meta
 
 from spio.runtime.errors import InputError
 from spio.runtime.phrases import did_you_mean
@@ -16,15 +19,19 @@ from spio.runtime.phrases import did_you_mean
 T = TypeVar("T")
 Tree = dict[str, Any]
 
+# A key's type holds its limits. The description completes "KEY must be".
+Count = Annotated[int, Meta(ge=0, description="a whole number from 0")]
+PositiveCount = Annotated[int, Meta(ge=1, description="a whole number from 1")]
+Amount = Annotated[float, Meta(ge=0, description="a number from 0")]
+PositiveAmount = Annotated[float, Meta(gt=0, description="a number of more than 0")]
+Seed = Annotated[int, Meta(ge=0, lt=2**31, description=f"a whole number from 0 to {2**31 - 1}")]
+
 _WORDS = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
     str: "text",
     Path: "a path",
-    list: "a list",
-    tuple: "a list",
-    dict: "a mapping",
 }
 
 
@@ -87,8 +94,22 @@ def flattened(tree: Mapping[str, Any], prefix: str = "") -> Tree:
 
 def build(cls: type[T], tree: Mapping[str, Any]) -> T:
     """An instance with its defaults, but for what `tree` sets."""
-    instance: T = _instance(cls, cls, tree, "")
-    return instance
+    checked: Tree = {}
+    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        factory = field.default_factory
+        if factory is field.default is dataclasses.MISSING and field.name not in tree:
+            raise InputError(
+                f"The key '{field.name}' is needed. Add {field.name}=... to the command."
+            )
+        if factory is not dataclasses.MISSING:  # it may differ from its own class's defaults
+            checked[field.name] = msgspec.to_builtins(factory())
+    for key, value in flattened(tree).items():
+        steps, hint = locate(cls, key)
+        try:
+            put(checked, steps, msgspec.convert(_plain(value, hint), hint, dec_hook=_path))
+        except (ValueError, TypeError, OverflowError, msgspec.ValidationError):
+            raise InputError(f"{key} must be {_words(hint)}, not {value!r}.") from None
+    return msgspec.convert(checked, cls, dec_hook=_path)
 
 
 @cache
@@ -96,7 +117,7 @@ def _hints(cls: Any) -> dict[str, Any]:
     """The types of a dataclass's keys. Any other type has no keys."""
     if not dataclasses.is_dataclass(cls):
         return {}
-    hints = get_type_hints(cls)
+    hints = get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
 
 
@@ -108,55 +129,29 @@ def _unknown(cls: type, key: str) -> InputError:
     return InputError(f"Unknown key '{key}'.{hint or ' The command lists its keys with --help.'}")
 
 
-def _instance(root: type, cls: Any, tree: Mapping[str, Any], prefix: str) -> Any:
-    hints = _hints(cls)
-    for name in tree:
-        if name not in hints:
-            raise _unknown(root, f"{prefix}{name}")
-    values = {}
-    for field in dataclasses.fields(cls):
-        factory, key = field.default_factory, prefix + field.name
-        if field.name in tree:
-            value = tree[field.name]
-            default: Any = None if factory is dataclasses.MISSING else factory()
-            if dataclasses.is_dataclass(type(default)) and isinstance(value, Mapping):
-                value = merged(dataclasses.asdict(default), value)
-            values[field.name] = _value(root, hints[field.name], value, key)
-        elif field.init and field.default is factory is dataclasses.MISSING:
-            raise InputError(f"The key '{key}' is needed. Add {key}=... to the command.")
-    return cls(**values)
+def _plain(value: Any, hint: Any) -> Any:
+    """NumPy's numbers, paths and a list's only item, as YAML would give them. NaN raises."""
+    if get_origin(options(hint)[0]) in (list, tuple) and value is not None:
+        return [
+            _plain(item, Any) for item in (value if isinstance(value, list | tuple) else [value])
+        ]
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return math.floor(value) if value == math.floor(value) else float(value)
+    return str(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
-def _value(root: type, hint: Any, value: Any, key: str) -> Any:
-    if hint is Any or (value is None and NoneType in get_args(hint)):
-        return value
-    for option in options(hint):
-        kind, inner = get_origin(option) or option, get_args(option)
-        if dataclasses.is_dataclass(kind) and isinstance(value, Mapping):
-            return _instance(root, kind, value, f"{key}.")
-        if kind in (dict, Mapping) and isinstance(value, Mapping):
-            return {str(k): _value(root, inner[1], v, f"{key}.{k}") for k, v in value.items()}
-        if kind in (list, tuple) and not isinstance(value, Mapping | NoneType):
-            items = value if isinstance(value, list | tuple) else [value]
-            return kind(_value(root, inner[0], item, key) for item in items)
-        if kind is Literal and value in inner:
-            return value
-        if kind in (str, Path) and isinstance(value, str | os.PathLike):
-            return kind(os.fspath(value))
-        if kind is bool and isinstance(value, bool):
-            return value
-        if _is_number(value) and (kind is float or (kind is int and value == math.floor(value))):
-            return kind(value)
-    raise InputError(f"{key} must be {' or '.join(map(_words, options(hint)))}, not {value!r}.")
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+def _path(kind: type, value: Any) -> Any:
+    return kind(value)
 
 
 def _words(hint: Any) -> str:
-    if get_origin(hint) is Literal:
-        return "one of " + ", ".join(map(str, get_args(hint)))
-    if _hints(hint):
-        return f"set through its own keys ({', '.join(_hints(hint))})"
-    return _WORDS.get(get_origin(hint) or hint, str(hint))
+    kind, inner = get_origin(hint), get_args(hint)
+    if kind in (Union, UnionType):
+        return " or ".join(map(_words, options(hint)))
+    if kind is Annotated:
+        return str(inner[1].description)
+    if kind is Literal:
+        return " or ".join(map(str, inner))
+    if kind in (list, tuple, dict, Mapping):
+        return "a list" if kind in (list, tuple) else "a mapping"
+    return _WORDS.get(hint) or f"set through its own keys ({', '.join(_hints(hint))})"

@@ -1,49 +1,23 @@
 """The values that a fit's settings may take. What depends on the table is checked as it is read."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 
 from spio.core.settings import Settings
+from spio.core.settings.keys import build
 from spio.core.settings.llm import PROVIDERS, SHARES
 from spio.runtime.errors import InputError
 from spio.runtime.phrases import did_you_mean
 
 
 def check_settings(settings: Settings) -> None:
-    optimizer, budget, llm = settings.optimizer, settings.budget, settings.llm
-    one_of("optimizer", optimizer.name, ["s", "e"])
+    build(Settings, asdict(settings))  # each key's type and limits, if Python set it directly
+    one_of("optimizer", settings.optimizer.name, ["s", "e"])
     one_of("llm", settings.llm.provider, PROVIDERS)
     one_of("llm.share", settings.llm.share, SHARES)
     one_of("search.planner", settings.search.planner, ["fixed", "guided", "random"])
     one_of("preset", settings.preset, ["paper"])
     one_of("data.task", settings.data.task, ["binary", "multiclass", "regression"])
-    if optimizer.k != "auto" and (isinstance(optimizer.k, str) or optimizer.k < 1):
-        raise InputError(f"optimizer.k must be auto or a whole number from 1, not {optimizer.k!r}.")
-    for key, value, least in [
-        ("optimizer.rank", optimizer.rank, 1),
-        ("modules.candidates", settings.modules.candidates, 0),
-        ("search.rounds", settings.search.rounds, 1),
-        ("budget.tokens", budget.tokens, 0),
-        ("budget.usd", budget.usd, 0),
-        ("jobs", settings.jobs, 1),
-        ("llm.rounds", llm.rounds, 1),
-        ("llm.repairs", llm.repairs, 0),
-        ("llm.retries", llm.retries, 0),
-        ("llm.max_tokens", llm.max_tokens, 1),
-        ("llm.concurrency", llm.concurrency, 1),
-        ("llm.input_price", llm.input_price, 0),
-        ("llm.output_price", llm.output_price, 0),
-    ]:
-        if value is not None and value < least:
-            raise InputError(f"{key} must be at least {least}, not {value}.")
-    for key, amount in [
-        ("budget.seconds", budget.seconds),
-        ("budget.memory_gb", budget.memory_gb),
-        ("llm.timeout", llm.timeout),
-    ]:
-        if amount is not None and amount <= 0:
-            raise InputError(f"{key} must be more than 0, not {amount:g}.")
-    if not 0 <= settings.seed < 2**31:
-        raise InputError(f"seed must be from 0 to {2**31 - 1}, not {settings.seed}.")
     if not 0 <= settings.data.holdout < 1:
         raise InputError(
             f"data.holdout is a share of the rows, from 0 to below 1, not "

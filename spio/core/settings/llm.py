@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from spio.core.settings.keys import Amount, Count, PositiveAmount, PositiveCount
+
 PROVIDERS = ("none", "anthropic", "openai", "manual", "replay")
 SHARES = ("schema", "summary", "rows")
 
@@ -12,16 +14,16 @@ class LLMSettings:
     model: str | None = None
     base_url: str | None = None
     share: str = "summary"  # what the provider sees of the table
-    rounds: int = 2  # turns of each module in which the LLM plans; then the built-in agent alone
-    repairs: int = 5  # tries to mend one plan
-    max_tokens: int = 8192  # of one reply, thinking included
+    rounds: PositiveCount = 2  # turns of each module in which the LLM plans
+    repairs: Count = 5  # tries to mend one plan
+    max_tokens: PositiveCount = 8192  # of one reply, thinking included
     temperature: float | None = None  # sent only if set; `openai` only
     effort: str | None = None  # how hard the model thinks; sent only if set
-    timeout: float = 300.0  # seconds for one call
-    retries: int = 3  # after a rate limit, an overload or a time-out
-    concurrency: int = 4  # calls at once
-    input_price: float | None = None  # US dollars for a million tokens
-    output_price: float | None = None
+    timeout: PositiveAmount = 300.0  # seconds for one call
+    retries: Count = 3  # after a rate limit, an overload or a time-out
+    concurrency: PositiveCount = 4  # calls at once
+    input_price: Amount | None = None  # US dollars for a million tokens
+    output_price: Amount | None = None
     folder: str | None = None  # `manual`: where prompts and replies go; default <out>/llm
     run: str | None = None  # `replay`: the recorded run's folder, or its journal
     unconfined: bool = False  # run generated code even where it cannot be confined
