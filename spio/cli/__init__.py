@@ -8,10 +8,13 @@ import signal
 import sys
 import time
 from importlib import import_module
+from pathlib import Path
 
 from spio import __version__
 from spio.cli.terminal import complain
+from spio.core.source import declared
 from spio.runtime.errors import InputError, PlanError
+from spio.runtime.phrases import did_you_mean
 
 # Until here the interpreter only computed. A process's age would also count whatever the shell
 # did before it exec'ed us.
@@ -90,15 +93,14 @@ def _run(arguments: list[str]) -> int:
         print(f"spio {__version__}" if name == "--version" else HELP)
         return 0
     if name not in COMMANDS:
-        from spio.runtime.phrases import did_you_mean
-
         hint = did_you_mean(name, COMMANDS) or f" Start with one of: {', '.join(COMMANDS)}."
         raise InputError(f"Unknown command '{name}'.{hint}")
-    command = import_module(f"spio.cli.commands.{name}")
     if {"-h", "--help"} & set(overrides):
-        print(command.HELP.strip("\n"))
+        # Read, not imported: a command's libraries take seconds to load.
+        source = Path(__file__).with_name("commands").joinpath(f"{name}.py").read_text("utf-8")
+        print(declared(source)["HELP"].strip("\n"))
         return 0
-    return int(command.run(overrides))
+    return int(import_module(f"spio.cli.commands.{name}").run(overrides))
 
 
 def _system_message(error: OSError, command: str) -> str:

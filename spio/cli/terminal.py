@@ -11,8 +11,9 @@ def plain(text: object) -> str:
     return str(text).translate(_CONTROLS)
 
 
-def warn(text: str) -> None:
-    print(f"warning: {plain(text)}", file=sys.stderr)
+def warn(*texts: str) -> None:
+    for text in dict.fromkeys(texts):
+        print(f"warning: {plain(text)}", file=sys.stderr)
 
 
 def complain(text: str) -> None:

@@ -103,6 +103,7 @@ def test_a_terminal_gets_a_live_line(tmp_path, spio_environment):
         ("fit out={run}", "already holds a run"),
         ("predict data.path={test}", "'run' is needed"),
         ("predict run={run}", "data.path"),
+        ("predict run={run} data.path=https://example.invalid/a.csv", "is a URL"),
         ("predict run=absent data.path={test}", "no run folder"),
         ("predict run={run} data.path={test} out={test}", "would overwrite"),
         ("predict run={run} data.path={test} out=.", "is a folder"),
@@ -141,6 +142,24 @@ def test_evaluate_scores_what_predict_writes(call, fitted_run, tmp_path, kind):
         assert scores["log_loss"] == pytest.approx(metrics.log_loss(actual, proba), abs=1e-5)
         assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(actual, predicted))
         assert scores["accuracy"] > 0.6
+
+
+def test_predict_writes_parquet_if_the_name_says_so(call, fitted_run, tmp_path):
+    run = fitted_run()
+    keys = [f"run={run.folder}", f"data.path={run.config['data']['test']}"]
+    for more in ([], ["proba=true"]):
+        assert call("predict", *keys, *more, "out=p.parquet")[0] == 0
+        printed = pd.read_csv(io.StringIO(call("predict", *keys, *more)[1]))
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "p.parquet"), printed)
+
+
+def test_an_export_given_as_a_run_is_called_an_export(call, fitted_run, tmp_path):
+    run = fitted_run()
+    assert call("export", f"run={run.folder}", "out=shipped")[0] == 0
+    status, _, errors = call("predict", "run=shipped", f"data.path={run.config['data']['test']}")
+    assert status == 2
+    assert "shipped is an export" in errors
+    assert "python-calamine==" in (tmp_path / "shipped" / "requirements.txt").read_text()
 
 
 def test_the_submission_holds_the_models_predictions(call, fitted_run):

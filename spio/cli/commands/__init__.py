@@ -1,1 +1,1 @@
-"""One file a command, each with `HELP` and `run(overrides)`. `run` does the heavy imports."""
+"""One file a command, with a literal `HELP` and `run(overrides)`, which returns the status."""

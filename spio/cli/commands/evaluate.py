@@ -1,5 +1,19 @@
 """`spio evaluate`."""
 
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spio.cli.config import parse
+from spio.cli.run_arguments import RunArguments, placed, run_and_rows
+from spio.cli.terminal import number, plain, table, warn
+from spio.harness import predicting
+from spio.harness.metrics import METRICS, Metric, get_metric
+from spio.runtime.atomic import write_atomically
+
 HELP = """
 usage: spio evaluate run=DIR data.path=FILE [metric=NAME] [out=FILE.json]
 
@@ -14,7 +28,36 @@ Loading a run executes its code: use only runs that you trust.
 """
 
 
-def run(overrides: list[str]) -> int:
-    from spio.cli.applying import evaluate
+@dataclass
+class EvaluateArguments(RunArguments):
+    out: Path | None = None
+    metric: str | None = None
 
-    return evaluate(overrides)
+
+def run(overrides: list[str]) -> int:
+    given = parse(overrides, EvaluateArguments)
+    stored, raw = run_and_rows(given, given.out)
+    first = get_metric(given.metric or stored.summary["metric"], stored.schema.kind)
+    rows = stored.schema.labelled(raw)
+    warn(*raw.warnings, *rows.warnings)
+    if given.metric:
+        first.check_target(rows.y)
+    metrics = [first] if given.metric else _suitable(first, stored.schema.kind, rows.y)
+    predictions, factors = predicting.predict(stored.model, rows.X), stored.model.class_factors
+    scores = {m.name: m.score(rows.y, predictions, rows.weights, factors) for m in metrics}
+    weighted = "" if rows.weights is None else " weighted"
+    print(plain(f"Scores on {len(rows.y):,}{weighted} rows of {raw.name}"))
+    print(table([[m.name, number(scores[m.name]), _direction(m)] for m in metrics]))
+    if out := placed(given.out):
+        known = {name: score if math.isfinite(score) else None for name, score in scores.items()}
+        write_atomically(out, json.dumps({"rows": len(rows.y), "scores": known}, indent=2) + "\n")
+    return 0
+
+
+def _suitable(first: Metric, kind: str, y: np.ndarray) -> list[Metric]:
+    others = [metric for metric in METRICS.values() if kind in metric.kinds and metric != first]
+    return [first, *(metric for metric in others if metric.name != "rmsle" or y.min() >= 0)]
+
+
+def _direction(metric: Metric) -> str:
+    return f"{'higher' if metric.higher_is_better else 'lower'} is better"

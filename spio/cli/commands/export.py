@@ -4,7 +4,10 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from spio.cli.config import parse
+from spio.cli.run_arguments import open_run
 from spio.cli.terminal import plain, warn
+from spio.output.export.delivery import export, export_to_branch
 from spio.runtime.errors import InputError
 
 HELP = """
@@ -24,7 +27,7 @@ requirements, a README and tests. It holds up to 64 training rows, for those tes
 
 
 @dataclass
-class _Arguments:
+class ExportArguments:
     run: Path
     out: Path | None = None
     repo: Path | None = None
@@ -32,14 +35,10 @@ class _Arguments:
 
 
 def run(overrides: list[str]) -> int:
-    from spio.cli.config import parse
-    from spio.output.export.delivery import export, export_to_branch
-    from spio.output.run_folder import Run
-
-    given = parse(overrides, _Arguments)
+    given = parse(overrides, ExportArguments)
     out = given.out.expanduser() if given.out else None
     if given.repo is not None:
-        done = export_to_branch(Run.open(given.run), given.repo.expanduser(), out, given.branch)
+        done = export_to_branch(open_run(given.run), given.repo.expanduser(), out, given.branch)
         warnings, git = done.warnings, ["git", "-C", str(done.root)]
         lines = [
             *([f"Exported to {done.written}"] if done.written else []),
@@ -53,15 +52,14 @@ def run(overrides: list[str]) -> int:
     elif out is None:
         raise InputError("Say where the export goes: add out=DIR, or repo=PATH for a git branch.")
     else:
-        warnings = export(Run.open(given.run), out)
+        warnings = export(open_run(given.run), out)
         lines = [
             f"Exported to {out}. Next:",
             "  " + shlex.join(["cd", str(out)]),
             "  pip install -r requirements.txt",
             "  python pipeline.py predict IN.csv OUT.csv",
         ]
-    for text in warnings:
-        warn(text)
+    warn(*warnings)
     print("\n".join(map(plain, lines)))
     print("The export holds up to 64 training rows, for its tests.")
     return 0

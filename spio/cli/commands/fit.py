@@ -13,7 +13,7 @@ With no table, it fits one that comes with spio (Palmer penguins).
   spio fit data.path=train.csv data.target=Survived data.test=test.csv
 
 The table
-  data.path=FILE            CSV, TSV, Parquet, Excel, JSON Lines or ARFF
+  data.path=FILE            CSV, TSV, Parquet, Excel, JSON or ARFF
   data.target=COLUMN        the column to predict
   data.test=FILE            rows to predict into submission.csv
   data.task=KIND            binary, multiclass or regression (inferred)

@@ -1,5 +1,14 @@
 """`spio report`."""
 
+from spio.cli.commands.explain import measure
+from spio.cli.config import parse
+from spio.cli.run_arguments import RunArguments, open_run
+from spio.cli.terminal import plain, warn
+from spio.output.explain.permutation import NotMeasured
+from spio.output.explain.stored import write_importance
+from spio.output.report import write_report
+from spio.runtime.errors import InputError
+
 HELP = """
 usage: spio report run=DIR [data.path=FILE]
 
@@ -15,6 +24,14 @@ Loading a run executes its code: use only runs that you trust.
 
 
 def run(overrides: list[str]) -> int:
-    from spio.cli.explaining import report
-
-    return report(overrides)
+    given = parse(overrides, RunArguments)
+    stored, why = open_run(given.run), ""
+    try:
+        write_importance(stored.folder, measure(stored, given.data))
+    except NotMeasured as error:
+        why = str(error)
+        if given.data.path is not None:
+            raise InputError(f"Importance cannot be measured: {why}.") from None
+        warn(f"Importance was not measured again: {why}. Give labelled rows as data.path=FILE.")
+    print(plain(write_report(stored, unmeasured=why)))
+    return 0

@@ -1,0 +1,54 @@
+"""What the commands that apply a stored run share: `run`, `data.*` and `out`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spio.cli.terminal import warn
+from spio.core.settings.data import ReadSettings
+from spio.data.prepare import read_options
+from spio.output.run_folder import Run
+from spio.runtime.errors import InputError
+from spio.runtime.io.reading import RawTable
+from spio.workers.local import warm_up
+
+
+@dataclass
+class RunArguments:
+    run: Path
+    data: ReadSettings = field(default_factory=ReadSettings)
+
+
+def open_run(folder: Path) -> Run:
+    if (folder.expanduser() / "spio_runtime").is_dir():
+        raise InputError(
+            f"{folder} is an export, not a run. Give run= the folder that `spio fit` wrote, or "
+            "use the export itself: python pipeline.py predict IN.csv OUT.csv"
+        )
+    return Run.open(folder)
+
+
+def run_and_rows(given: RunArguments, out: Path | None) -> tuple[Run, RawTable]:
+    if given.data.path is None:
+        raise InputError("Which rows? Add data.path=FILE.")
+    check_out(out, given.data.path)
+    run = open_run(given.run)
+    if run.model.generated:
+        warm_up()  # its code runs in a worker, whose libraries can load while the rows are read
+    if not run.summary["finished"]:
+        warn(f"The run in {run.folder} is unfinished: this is its best model so far.")
+    return run, run.schema.read(Path(given.data.path).expanduser(), read_options(given.data))
+
+
+def check_out(out: Path | None, rows: str) -> None:
+    source, out = Path(rows).expanduser(), out and out.expanduser()
+    if out and out.is_dir():
+        raise InputError(f"out={out} is a folder. Name a file.")
+    if out and out.is_file() and source.is_file() and out.samefile(source):
+        raise InputError(f"out={out} would overwrite the rows. Name another file.")
+
+
+def placed(out: Path | None) -> Path | None:
+    if out is not None:
+        out = out.expanduser()
+        out.parent.mkdir(parents=True, exist_ok=True)
+    return out
