@@ -300,6 +300,7 @@ def test_short_rows_are_reported(orchard, saved, prepared, mentions):
         (b"PAR1\x15broken", "not a readable Parquet"),
         (b"\xd0\xcf\x11\xe0broken", "not a readable Excel"),
         (b'{"a": 1}\n{"a": \n', "is not JSON"),
+        (b'```json\n[{"a": 1}]\n```', "is not JSON"),
         (b"<!DOCTYPE html><p>Sign in</p>", "web page"),
         (bytes(range(256)) * 9, "not a table"),
         (b'{"a":' * 985 + b"1" + b"}" * 985, "the limit is 100 levels"),

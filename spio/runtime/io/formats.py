@@ -134,7 +134,8 @@ def _is_whole(value: object) -> bool:
 
 
 def is_json(data: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*"|\[\s*(\{\s*"|[\["]))', data))
+    """Also below a comment or a code fence, so that the error names that line."""
+    return bool(re.match(rb'\s*((//|```).*\s+)?(\{\s*"|\[\s*(\{\s*"|[\["]))', data))
 
 
 def read_json(

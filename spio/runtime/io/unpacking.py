@@ -31,9 +31,9 @@ _STREAMS: dict[bytes, Any] = {
 _TABLES = {".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".json", ".arff", ".data"}
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError)
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_MARKED = ["utf_16", "utf_32"]  # known by their first bytes, and so no guess
 # A longer list guesses worse on small files: with Korean's cp949, Japanese was taken for it.
-_LEGACY = ["cp1252", "cp1251", "cp1253", "cp932", "gb18030"]
+_GUESSED = ["cp1252", "cp1251", "cp1253", "cp932", "gb18030", "utf_16_le", "utf_16_be"]
 
 
 def load_bytes(path: Path, memory: float) -> bytes:
@@ -125,7 +125,7 @@ def _only_table(names: list[str], path: Path) -> str:
 def to_utf8(
     data: bytes, name: str, encoding: str | None, likely: str | None
 ) -> tuple[bytes, str | None]:
-    """UTF-8 with plain line ends, and the legacy encoding that it was in, if any."""
+    """UTF-8 with plain line ends, and the encoding that was given or guessed, if any."""
     encoding = None if data.startswith(_MARKS) else encoding
     try:
         data = data.decode(encoding or "utf-8").encode()
@@ -133,14 +133,14 @@ def to_utf8(
         # Only now: asked about valid UTF-8, the detector misread 3 of 9 tables.
         from charset_normalizer import from_bytes
 
-        candidates = _UNICODE + ([likely] if likely else _LEGACY)
+        candidates = _MARKED + ([likely] if likely else _GUESSED)
         if encoding or not (guess := from_bytes(data, cp_isolation=candidates, threshold=1).best()):
             line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(
                 f"{name} is not a table, or not in {encoding or 'UTF-8'}: see line {line:,}. Set "
                 "data.encoding to the file's encoding, or save it as UTF-8."
             ) from None
-        data, encoding = str(guess).encode(), None if guess.encoding in _UNICODE else guess.encoding
+        data, encoding = str(guess).encode(), None if guess.encoding in _MARKED else guess.encoding
     data = data.replace(codecs.BOM_UTF8, b"").replace(b"\0", b"").removesuffix(b"\x1a")
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

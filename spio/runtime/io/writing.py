@@ -28,7 +28,7 @@ def write_csv(frame: pd.DataFrame, file: str | Path | None) -> None:
         sys.stdout.flush()
         return
     path = Path(file)
-    if path.is_symlink() or (path.exists() and not path.is_file()):  # a pipe cannot be replaced
+    if path.is_symlink():  # such as /dev/stdout, whose file must not be replaced
         path.write_bytes(content)
     else:
         write_atomically(path, content)
