@@ -7,9 +7,13 @@ from typing import Any
 from spio.core.evidence import Scored
 from spio.core.plan import Plan, PlanPath
 from spio.modules.agent import Context
-from spio.modules.model_selection.families import baseline_seconds
+from spio.modules.model_selection.families import (
+    VARIANTS,
+    baseline_seconds,
+    lightgbm_starts,
+    space_of,
+)
 from spio.modules.template import literal
-from spio.modules.tuning.spaces import VARIANTS, lightgbm_starts, space_of
 
 _LEADERS = 3
 _FAR = 0.2  # a share of the loss that tuning will not make up

@@ -40,7 +40,8 @@ def library_versions() -> dict[str, str]:
 @cache
 def runtime_digest() -> str:
     """Changes with the code of ours that stands between the fitted steps and a prediction."""
-    files = (Path(__file__).with_name(name) for name in ("encoding.py", "model.py", "pipeline.py"))
+    patterns = "encoding.py", "model.py", "pipeline.py", "plans.py", "trees/*.py"
+    files = [file for pattern in patterns for file in sorted(Path(__file__).parent.glob(pattern))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 

@@ -1,6 +1,5 @@
 """A trained model: weighted members, each the average of its fits."""
 
-import os
 import pickle
 import threading
 from collections.abc import Iterator, Mapping
@@ -11,12 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from .pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
 from .plans import load_plan
+from .trees.boosters import whole_estimator
 
-_BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000
+_BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000  # to bound memory; not tuned
 _LIMITING = threading.Lock()
 
 
@@ -56,16 +57,9 @@ class Model:
         """Values, or class probabilities, for rows that the schema has conformed."""
         classes = self.members[0].recipe.n_classes
         total = np.zeros((len(X), classes) if classes else len(X))
-        for member in self.members:
-            for step in (*member.recipe.transformers, "model_selection"):
-                load_plan(member.recipe.code[step])
-        fits = [(member, fit) for member in self.members for fit in member.fits]
-        for _, fit in fits:
-            for blob in (fit.prefix, fit.model):
-                if blob not in self._opened:
-                    self._opened[blob] = pickle.loads(blob)
+        fits = self._open()
         size = min(_BATCH_ROWS, max(1000, _BATCH_CELLS // max(1, X.shape[1])))
-        with _one_blas_thread(len(X)), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+        with _one_blas_thread(len(X)), ThreadPoolExecutor(threads or cpu_count()) as pool:
             for start in range(0, len(X), size):
                 rows = slice(start, start + size)
                 features = {
@@ -75,6 +69,23 @@ class Model:
                 parts = [pool.submit(self._part, m, fit, features[fit.prefix]) for m, fit in fits]
                 total[rows] = sum(part.result() for part in parts)
         return total
+
+    def estimators(self, X: pd.DataFrame) -> Iterator[tuple[Member, Any, pd.DataFrame]]:
+        """Each fit's member, its estimator with any `booster_`, and its features for these rows."""
+        for member, fit in self._open():
+            features = apply_prefix(self._opened[fit.prefix], X)
+            yield member, whole_estimator(self._opened[fit.model]), features
+
+    def _open(self) -> list[tuple[Member, Fit]]:
+        for member in self.members:
+            for step in (*member.recipe.transformers, "model_selection"):
+                load_plan(member.recipe.code[step])
+        fits = [(member, fit) for member in self.members for fit in member.fits]
+        for _, fit in fits:
+            for blob in (fit.prefix, fit.model):
+                if blob not in self._opened:
+                    self._opened[blob] = pickle.loads(blob)
+        return fits
 
     def _part(self, member: Member, fit: Fit, features: Future[pd.DataFrame]) -> np.ndarray:
         """What one fit adds to the prediction."""

@@ -16,6 +16,7 @@ from .encoding import encode, learn_encoding
 from .errors import PlanError
 from .plans import load_plan
 from .splits import make_splits
+from .trees.boosters import fast_estimator, with_fast_trees
 
 INNER_SPLITS = 5
 
@@ -115,19 +116,21 @@ def fit_model(
             return {"estimator": None, "classes": classes}
     with _plan_task(recipe, labels, threads, seconds) as task, blame("model_selection"):
         task.n_classes = 0 if classes is None else len(classes)
-        estimator = load_plan(recipe.code["model_selection"]).build(task)
+        plan = load_plan(recipe.code["model_selection"])
+        estimator = plan.build(task)
         if recipe.params:
             with blame("tuning"):
                 estimator.set_params(**recipe.params)
         estimator.fit(X, y, **weight_argument(estimator, labels.weights))
-    return {"estimator": estimator, "classes": classes}
+        stored = with_fast_trees(estimator, getattr(plan, "RAW_SCORES", None), X)
+    return stored | {"classes": classes}
 
 
 def apply_model(
     recipe: Recipe, prefix: Prefix, model: dict[str, Any], X: pd.DataFrame
 ) -> np.ndarray:
     """Values in regression; otherwise a column of probabilities for each of the task's classes."""
-    estimator, classes = model["estimator"], model["classes"]
+    estimator, classes = fast_estimator(model), model["classes"]
     values: np.ndarray
     with blame("model_selection"):
         if classes is None:

@@ -1,14 +1,21 @@
 import pickle
+import runpy
+import shutil
+from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from threadpoolctl import threadpool_limits
 
 from spio.core.task import Table, Task
+from spio.modules import template
 from spio.modules.model_selection import families
 from spio.modules.template import render
-from spio.runtime.pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
+from spio.runtime.model import Member, Model, fit_once
+from spio.runtime.pipeline import Labels, Recipe
 
 NAMES = ["lightgbm", "xgboost", "catboost", "forest", "additive", "gaussian_process", "mlp"]
 COLUMNS = {"x": "numeric", "noise": "numeric", "colour": "categorical"}
@@ -24,24 +31,34 @@ def rows(count, classes, seed):
 
 
 @pytest.fixture
-def fitted(context_for):
-    def fit(name, X, labels, classes, metric="rmse"):
+def context(context_for):
+    def make(X, y, classes):
         kind = {0: "regression", 2: "binary"}.get(classes, "multiclass")
         task = Task(kind, "y", COLUMNS, tuple(map(str, range(classes))))
-        context = context_for(task, Table(X, labels.y, np.arange(len(X))))
-        known = {f.name: f for f in (families.baseline(context), *families.others(context))}
+        return context_for(task, Table(X, y, np.arange(len(X))))
+
+    return make
+
+
+def trained(plan, task, X, labels, params):
+    code = {
+        "preprocessing": render("preprocessing/plans/clean.py"),
+        "feature_engineering": render("feature_engineering/plans/plain.py"),
+        "model_selection": plan,
+    }
+    assert "spio" not in plan
+    recipe = Recipe(task.kind, len(task.classes), "rmse", COLUMNS, 0, code, params)
+    return Model((Member(1.0, {}, recipe, (fit_once(recipe, X, labels),)),))
+
+
+@pytest.fixture
+def fitted(context):
+    def fit(name, X, labels, classes, **params):
         if name == "catboost":
             pytest.importorskip("catboost")
-        code = {
-            "preprocessing": render("preprocessing/plans/clean.py"),
-            "feature_engineering": render("feature_engineering/plans/plain.py"),
-            "model_selection": known[name].code,
-        }
-        assert "spio" not in code["model_selection"]
-        recipe = Recipe(kind, classes, metric, COLUMNS, 0, code)
-        prefix, frames = fit_prefix(recipe, X, labels)
-        model = pickle.loads(pickle.dumps(fit_model(recipe, prefix, frames["encoded"], labels)))
-        return lambda new: apply_model(recipe, prefix, model, apply_prefix(prefix, new))
+        given = context(X, labels.y, classes)
+        known = {f.name: f for f in (families.baseline(given), *families.others(given))}
+        return trained(known[name].code, given.task, X, labels, params)
 
     with threadpool_limits(1):
         yield fit
@@ -52,7 +69,7 @@ def fitted(context_for):
 def test_each_family_learns_each_task(fitted, name, classes):
     (X, y), (new, truth) = rows(240, classes, 0), rows(200, classes, 1)
     new.loc[0, "colour"] = "never seen"
-    predictions = fitted(name, X, Labels(y), classes)(new)
+    predictions = fitted(name, X, Labels(y), classes).predict(new)
     if classes:
         assert (predictions.argmax(axis=1) == truth).mean() > 0.8
     else:
@@ -63,13 +80,89 @@ def test_each_family_learns_each_task(fitted, name, classes):
 def test_rows_without_weight_do_not_mislead(fitted, name):
     (X, y), (new, truth) = rows(400, 2, 0), rows(200, 2, 1)
     counted = np.arange(400) % 2 == 0
-    predict = fitted(name, X, Labels(np.where(counted, y, 1 - y), counted * 1.0), 2)
-    assert (predict(new).argmax(axis=1) == truth).mean() > 0.8
+    model = fitted(name, X, Labels(np.where(counted, y, 1 - y), counted * 1.0), 2)
+    assert (model.predict(new).argmax(axis=1) == truth).mean() > 0.8
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_handful_of_rows_that_lack_a_class_gives_aligned_probabilities(fitted, name):
     X, _ = rows(7, 3, 0)
-    proba = fitted(name, X, Labels(np.array([0, 0, 0, 2, 2, 2, 3])), 4)(X)
+    proba = fitted(name, X, Labels(np.array([0, 0, 0, 2, 2, 2, 3])), 4).predict(X)
     assert proba.shape == (7, 4) and not proba[:, 1].any()
     assert proba.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize(("name", "kind"), [("lightgbm", lightgbm), ("xgboost", xgboost)])
+def test_a_booster_is_sped_up_and_can_still_be_had(fitted, name, kind, classes):
+    (X, y), (new, _) = rows(240, classes, 0), rows(50, classes, 1)
+    model = fitted(name, X, Labels(y), classes)
+    assert "fast_trees" in pickle.loads(model.members[0].fits[0].model)
+    ((_, estimator, features),) = model.estimators(new)
+    assert isinstance(estimator.booster_, kind.Booster)
+    by_library = (estimator.predict_proba if classes else estimator.predict)(features)
+    assert model.predict(new) == pytest.approx(by_library, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "former", "present"),
+    [
+        (
+            "lightgbm",
+            {"distance": 2.0, "work": 0.01},
+            {"rounds_times_rate": 2.0, "fit_seconds": 0.01},
+        ),
+        ("xgboost", {"distance": 0.5}, {"rounds_times_rate": 0.5}),
+        ("additive", {"bend": 0.7}, {"spline_scale": 0.7}),
+        ("mlp", {"bend": 0.0, "work": 0.01}, {"spline_scale": 0.0, "fit_seconds": 0.01}),
+    ],
+)
+def test_a_tuning_plan_may_use_the_former_names(fitted, name, former, present):
+    X, y = rows(120, 0, 0)
+    ((_, estimator, _),) = fitted(name, X, Labels(y), 0, **former).estimators(X)
+    assert estimator.get_params().items() >= present.items()
+
+
+NEIGHBOURS = '''"""Near rows have like targets.
+
+More words, for a reader.
+"""
+
+from sklearn.neighbors import KNeighborsRegressor
+
+SPACE = {"n_neighbors": {"low": 1, "high": 30}}
+VARIANTS = [("weighted", {"weights": "distance"}, "the nearest rows know best")]
+
+
+class Neighbours(KNeighborsRegressor):
+    def fit(self, X, y):
+        return super().fit(X[["x"]], y)
+
+    def predict(self, X):
+        return super().predict(X[["x"]])
+
+
+def build(task):
+    return Neighbours()
+'''
+
+
+def test_a_new_family_is_one_file_and_one_line(context, tmp_path, monkeypatch):
+    folder = shutil.copytree(Path(families.__file__).parent, tmp_path / "model_selection")
+    (folder / "plans" / "neighbours.py").write_text(NEIGHBOURS)
+    source, last = (folder / "families.py").read_text(), '    "catboost_trees": _catboost,\n'
+    (folder / "families.py").write_text(
+        source.replace(last, last + '    "neighbours": any_table,\n')
+    )
+    monkeypatch.setattr(template, "_ROOT", tmp_path)
+    edited = runpy.run_path(str(folder / "families.py"))
+
+    X, y = rows(240, 0, 0)
+    given = context(X, y, 0)
+    family = edited["others"](given)[-1]
+    assert (family.name, family.why) == ("neighbours", "Near rows have like targets.")
+    assert edited["space_of"]("neighbours", 240) == {"n_neighbors": {"low": 1, "high": 30}}
+    ((_, settings, _),) = edited["VARIANTS"]["neighbours"]
+    plan = family.code
+    monkeypatch.undo()
+    assert trained(plan, given.task, X, Labels(y), settings).predict(X) == pytest.approx(y)

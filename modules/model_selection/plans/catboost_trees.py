@@ -1,4 +1,4 @@
-"""Gradient-boosted symmetric trees, by CatBoost. Slow, but hard to overfit on a small table."""
+"""CatBoost's symmetric trees are slow to fit, but resist overfitting on a small table."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,9 +10,6 @@ import pandas as pd
 from .boosted import Boosted
 
 FIT_SECONDS = 2.0
-
-LEARNS = ("rounds_times_rate",)
-QUICK = {"rounds_times_rate": 1.0, "learning_rate": 0.1}
 
 
 class CatBoost(Boosted):
@@ -34,7 +31,7 @@ class CatBoost(Boosted):
         self.l2_leaf_reg = l2_leaf_reg
         self.rounds_times_rate = rounds_times_rate
 
-    def model(self, rate: float, rounds: int) -> catboost.CatBoost:
+    def new_booster(self, rate: float, rounds: int) -> catboost.CatBoost:
         task = self.task
         loss = {0: "MAE" if task.metric == "mae" else "RMSE", 2: "Logloss"}
         settings = {"loss_function": loss.get(task.n_classes, "MultiClass"), "depth": self.depth}
@@ -44,26 +41,28 @@ class CatBoost(Boosted):
         return catboost.CatBoost(settings)
 
     def round_seconds(self, rows: int, columns: int) -> float:
+        """Set for one core of a 2 GHz Xeon."""
         return 5e-4 + rows * (columns * 4e-9 + 1e-7) + 2**self.depth * columns * 8e-7
 
     def dataset(self, matrix: np.ndarray, y: Any = None, weights: Any = None) -> catboost.Pool:
-        frame = pd.DataFrame(matrix).astype(dict.fromkeys(self.labels_, int))
-        return catboost.Pool(frame, y, cat_features=self.labels_, weight=weights, thread_count=1)
+        frame = pd.DataFrame(matrix).astype(dict.fromkeys(self.categorical_, int))
+        return catboost.Pool(
+            frame, y, cat_features=self.categorical_, weight=weights, thread_count=1
+        )
 
-    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+    def losses(self, data: tuple, split: list, rate: float) -> Iterator[float]:
         fit, held = split
         held = held[np.isin(data[1][held], data[1][fit])] if self.task.n_classes else held
         pools = [self.dataset(*(values[rows] for values in data)) for rows in (fit, held)]
-        model = self.model(rate, 128).fit(pools[0], eval_set=pools[1])
+        model = self.new_booster(rate, 128).fit(pools[0], eval_set=pools[1])
         (curve,) = model.get_evals_result()["validation"].values()
         return iter(np.array(curve[3::4]) ** (1 if self.task.n_classes else 2))
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
-        self.model_ = self.model(rate, rounds).fit(self.dataset(*data))
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> catboost.CatBoost:
+        return self.new_booster(rate, rounds).fit(self.dataset(*data))
 
-    def scores(self, matrix: np.ndarray) -> np.ndarray:
-        scores = self.model_.predict(self.dataset(matrix), "RawFormulaVal", thread_count=1)
-        return np.reshape(scores, (len(matrix), -1))
+    def raw_scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.booster_.predict(self.dataset(matrix), "RawFormulaVal", thread_count=1)
 
 
 def build(task: Any) -> CatBoost:

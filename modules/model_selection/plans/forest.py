@@ -1,4 +1,7 @@
-"""Extremely randomised trees. They help on small, noisy tables, and where rows have near twins."""
+"""A forest averages many deep, random trees, where boosting adds shallow ones.
+
+It helps on small, noisy tables, and where rows have near twins.
+"""
 
 from typing import Any, Self
 
@@ -7,7 +10,7 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 
 from ...common.plans.targets import target_columns
-from .inputs import Inputs
+from .design_matrix import DesignMatrix
 from .learner import Learner
 from .target_scale import TargetScale
 
@@ -15,6 +18,10 @@ TREES = 80
 LEAF_ROWS = 2
 
 QUICK = {"trees": 5}
+SPACE = {
+    "leaf_rows": {"low": 1, "high": 20, "log": True},
+    "max_features": {"low": 0.1, "high": 1.0},
+}
 
 
 class Forest(Learner):
@@ -29,7 +36,7 @@ class Forest(Learner):
         self.max_features = max_features
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
-        self.inputs_ = Inputs(X, levels=30)
+        self.design_ = DesignMatrix(X, levels=30)
         self.scale_ = None if self.task.n_classes else TargetScale(y)
         targets = target_columns(y, self.task.n_classes)
         self.shares_ = targets.mean(axis=0)
@@ -38,15 +45,15 @@ class Forest(Learner):
             min_samples_leaf=self.leaf_rows,
             max_features=self.max_features,
             random_state=self.task.seed,
-        ).fit(self.inputs_(X), targets if targets.shape[1] > 1 else targets[:, 0], sample_weight)
+        ).fit(self.design_(X), targets if targets.shape[1] > 1 else targets[:, 0], sample_weight)
         return self
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        inputs, trees = self.inputs_(X), self.forest_.estimators_
+        inputs, trees = self.design_(X), self.forest_.estimators_
         values = np.asarray(sum(tree.predict(inputs, check_input=False) for tree in trees))
         values = values / len(trees)
-        # No class is ever ruled out: a log loss would not forgive it.
-        return self.scale_.back(values) if self.scale_ else 0.995 * values + 0.005 * self.shares_
+        # No class is ever ruled out: a log loss would not forgive it. The share is not tuned.
+        return self.scale_.inverse(values) if self.scale_ else 0.995 * values + 0.005 * self.shares_
 
 
 def build(task: Any) -> Forest:

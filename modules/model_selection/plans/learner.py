@@ -1,6 +1,6 @@
 """The base of the built-in models."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 class Learner(BaseEstimator):
     """Subclasses give `outputs`: a column of probabilities for each class, or one of values."""
 
-    task: Any
-
-    def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        raise NotImplementedError
+    def set_params(self, **params: Any) -> Self:
+        """Also takes the former names, which tuning plans may use."""
+        names = {"distance": "rounds_times_rate", "bend": "spline_scale", "work": "fit_seconds"}
+        return super().set_params(**{names.get(name, name): v for name, v in params.items()})
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         proba = np.asarray(self.outputs(X), dtype=float).reshape(len(X), -1)
@@ -24,7 +24,7 @@ class Learner(BaseEstimator):
             return self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.outputs(X), dtype=float).ravel()
 
-    def checks(self, rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    def inner_splits(self, rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """The first inner splits, as many as hold out about `rows` rows together."""
         held = np.cumsum([len(held) for _, held in self.task.splits])
         return list(self.task.splits[: np.searchsorted(held, rows) + 1])
@@ -36,8 +36,8 @@ def unit_weights(weights: np.ndarray | None, rows: int) -> np.ndarray:
 
 def as_matrix(X: pd.DataFrame) -> tuple[np.ndarray, list[int]]:
     """The frame as numbers, and which of its columns are codes of categories."""
-    labels = [i for i, dtype in enumerate(X.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
-    if not labels:
-        return X.to_numpy(dtype=np.float32), labels
+    categorical = [i for i, dtype in enumerate(X.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+    if not categorical:
+        return X.to_numpy(dtype=np.float32), categorical
     columns = [getattr(cells.array, "codes", cells.array) for _, cells in X.items()]
-    return np.array(columns, dtype=np.float32).T, labels
+    return np.array(columns, dtype=np.float32).T, categorical

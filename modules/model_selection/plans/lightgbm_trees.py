@@ -1,4 +1,4 @@
-"""Gradient-boosted trees, by LightGBM: quick, and good on almost any table."""
+"""Boosted trees are quick and rarely far from the best, so they judge the other plans."""
 
 import time
 from collections.abc import Iterator
@@ -8,14 +8,19 @@ import lightgbm
 import numpy as np
 
 from .boosted import Boosted
-from .from_lightgbm import trees_of
 
 FIT_SECONDS = 0.5
 LEAVES = 15
 LEAF_ROWS = 20
 
-LEARNS = ("rounds_times_rate",)
-QUICK = {"rounds_times_rate": 1.0, "learning_rate": 0.1}
+SPACE = {
+    "num_leaves": {"low": 3, "high": 128, "log": True},
+    "min_data_in_leaf": {"low": 2, "high": 120, "log": True},
+    "feature_fraction": {"low": 0.15, "high": 1.0},
+    "bagging_fraction": {"low": 0.5, "high": 1.0},
+    "lambda_l2": {"low": 0.1, "high": 30.0, "log": True},
+    "extra_trees": {"choices": [False, True]},
+}
 
 
 class LightGBM(Boosted):
@@ -57,7 +62,7 @@ class LightGBM(Boosted):
         else:
             regression = "l1" if task.metric == "mae" else "l2"
             settings["objective"] = "binary" if task.n_classes else regression
-        # Of a handful of columns, a tree needs all; there, each cut draws its own share instead.
+        # Of a handful of columns, a tree needs all; there, each split draws its own share instead.
         if columns < 20:
             settings["feature_fraction_bynode"] = settings.pop("feature_fraction")
         settings |= {"learning_rate": rate, "bagging_freq": 1, "cat_l2": 5, "max_cat_to_onehot": 8}
@@ -65,9 +70,9 @@ class LightGBM(Boosted):
         return settings | {"force_col_wise": True, "verbose": -1, "feature_pre_filter": False}
 
     def round_seconds(self, rows: int, columns: int) -> float:
-        scans = (
-            min(self.num_leaves, rows / self.min_data_in_leaf) * columns * min(self.max_bin, 255)
-        )
+        """Set for one core of a 2 GHz Xeon."""
+        leaves = min(self.num_leaves, rows / self.min_data_in_leaf)
+        scans = leaves * columns * min(self.max_bin, 255)
         passes = rows * (columns * 2e-9 + 6e-8) * np.log2(self.num_leaves) / 4
         return 2e-5 * self.num_leaves + passes + scans * 1e-8
 
@@ -75,10 +80,10 @@ class LightGBM(Boosted):
         matrix, y, weights = data
         weights = None if (weights == 1).all() else weights
         return lightgbm.Dataset(
-            matrix, y, None, weights, params=settings, categorical_feature=self.labels_
+            matrix, y, weight=weights, params=settings, categorical_feature=self.categorical_
         )
 
-    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+    def losses(self, data: tuple, split: list, rate: float) -> Iterator[float]:
         settings = self.settings(rate, data[0].shape[1])
         fit, held = (self.dataset([values[rows] for values in data], settings) for rows in split)
         booster = lightgbm.Booster(settings, fit).add_valid(held.set_reference(fit), "held")
@@ -87,7 +92,7 @@ class LightGBM(Boosted):
                 booster.update()
             yield booster.eval_valid()[0][2]
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> lightgbm.Booster:
         settings = self.settings(rate, data[0].shape[1])
         booster = lightgbm.Booster(settings, self.dataset(data, settings))
         for _ in range(rounds):
@@ -95,10 +100,10 @@ class LightGBM(Boosted):
             if time.perf_counter() > until:
                 break
         self.feature_importances_ = booster.feature_importance("gain")
-        self.trees_ = trees_of(booster)
+        return booster.free_dataset()
 
-    def scores(self, matrix: np.ndarray) -> np.ndarray:
-        return self.trees_(matrix)
+    def raw_scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.booster_.predict(matrix, raw_score=True, num_threads=self.task.threads)
 
 
 def build(task: Any) -> LightGBM:

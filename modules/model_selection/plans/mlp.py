@@ -1,4 +1,4 @@
-"""A small neural network. It errs quite unlike trees, so the two blend well."""
+"""A neural network draws smooth boundaries, so its errors differ from those of trees."""
 
 import time
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 
 from ...common.plans.quick_importance import quick_importance
-from .inputs import Inputs
+from .design_matrix import DesignMatrix
 from .learner import Learner, unit_weights
 from .perceptron import Perceptron, apply_layers
 from .target_scale import TargetScale
@@ -18,14 +18,39 @@ FIT_SECONDS = 2.0
 
 LEARNS = ("epochs",)
 QUICK = {"epochs": 2, "width": 16}
+SPACE = {
+    "dropout": {"low": 0.0, "high": 0.4},
+    "learning_rate": {"low": 0.001, "high": 0.01, "log": True},
+    "decay": {"low": 0.02, "high": 3.0, "log": True},
+    "spline_scale": {"choices": [0.0, 0.4, 1.0, 2.0]},
+    "depth": {"low": 1, "high": 3},
+}
+VARIANTS = [
+    (
+        "sharper",
+        {"spline_scale": 1.5, "dropout": 0.0, "decay": 0.3},
+        "larger ramps and no dropout suit a target that can be learnt closely",
+    ),
+    (
+        "smoother",
+        {"smooth": True, "spline_scale": 0, "dropout": 0.02, "decay": 0.3, "depth": 3, "width": 96},
+        "rounded units and no ramps suit a target that follows a formula",
+    ),
+    (
+        "deeper",
+        {"smooth": True, "dropout": 0.02, "decay": 0.3, "depth": 3, "learning_rate": 0.01},
+        "a third layer of rounded units can follow how columns act together",
+    ),
+]
 
 
-class Network(Learner):
-    """Columns that a few trees find useful get more ramps, and a louder voice.
+class MLP(Learner):
+    """Columns that a few trees find useful get more ramps, and larger inputs.
 
-    `fit_seconds` is roughly the seconds of one core for a fit. It bounds `epochs`, which an inner split
-    chooses unless they are given. `spline_scale` is the size of the ramps beside the plain quantities.
-    `smooth` rounds off the units' corners.
+    `fit_seconds`, of one core of a 2 GHz Xeon, bounds `epochs`, which an inner split chooses unless
+    they are given. `spline_scale` is the size of the ramps beside the plain quantities, `decay` is
+    the weight decay, and `smooth` puts SiLU for ReLU. The constants were set by trial, and none was
+    measured alone.
     """
 
     def __init__(
@@ -54,24 +79,19 @@ class Network(Learner):
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
         start, task = time.perf_counter(), self.task
-        self.scale_ = None if task.n_classes else TargetScale(y, even=True)
+        self.scale_ = None if task.n_classes else TargetScale(y, unskew=True)
         target = self.scale_.forward(y) if self.scale_ else y
-        voice = quick_importance(X, target, task.n_classes, task.seed)[0].to_numpy() ** 0.25
-        ramps = (min(160, len(X) / 15) * voice**2 / (voice**2).sum()).clip(0, 32).astype(int)
-        self.inputs_ = Inputs(
-            X, ramps * (self.spline_scale > 0), levels=int(np.clip(len(X) / 40, 30, 150))
-        )
-        factors = 1.7 * (0.1 + voice / voice.max())[self.inputs_.source]
-        self.factors_ = (factors * np.where(self.inputs_.is_ramp, self.spline_scale, 1)).astype(
-            "float32"
-        )
+        importance = quick_importance(X, target, task.n_classes, task.seed)[0].to_numpy() ** 0.25
+        ramps = min(160, len(X) / 15) * importance**2 / (importance**2).sum()
+        ramps = ramps.clip(0, 32).astype(int) * (self.spline_scale > 0)
+        self.design_ = DesignMatrix(X, ramps, levels=int(np.clip(len(X) / 40, 30, 150)))
+        factors = 1.7 * (0.1 + importance / importance.max())[self.design_.source]
+        factors *= np.where(self.design_.is_ramp, self.spline_scale, 1)
+        self.factors_ = factors.astype("float32")
         inputs = np.vstack(list(self.batches(X)))
         targets = target[:, None] if self.scale_ else np.eye(task.n_classes)[y]
-        data = (
-            inputs,
-            targets.astype("float32"),
-            unit_weights(sample_weight, len(y)).astype("float32"),
-        )
+        weights = unit_weights(sample_weight, len(y))
+        data = inputs, targets.astype("float32"), weights.astype("float32")
 
         epochs = self.epochs
         if epochs is None:
@@ -79,7 +99,7 @@ class Network(Learner):
             epochs = self.best_epochs(data, start + 0.45 * task.seconds)
             self.learning_seconds_ = time.perf_counter() - before
         self.learnt_ = {"epochs": 0}
-        for layers in self.training(data, np.arange(len(y)), epochs, cooling=True):
+        for layers in self.training(data, np.arange(len(y)), epochs, anneal=True):
             self.layers_ = layers
             self.learnt_["epochs"] += 1
             if time.perf_counter() > start + task.seconds:
@@ -91,19 +111,16 @@ class Network(Learner):
     def best_epochs(self, data: tuple, until: float) -> int:
         rows, columns = data[0].shape
         weights = self.width * (columns + (self.depth - 1) * self.width)
-        seconds = rows * (weights * 1.6e-10 + 1.5e-6) + rows / batch_size(rows) * (
-            2e-4 + weights * 4e-9
-        )
+        steps = rows / batch_size(rows)
+        seconds = rows * (weights * 1.6e-10 + 1.5e-6) + steps * (2e-4 + weights * 4e-9)
         most = int(np.clip(self.fit_seconds / seconds, 2, 300))
-        if most <= 6 or not (splits := self.checks(500)[:3]):
+        if most <= 6 or not (splits := self.inner_splits(500)[:3]):
             return min(most, 30)
-        runs = [self.training(data, fit, most, cooling=False) for fit, _ in splits]
+        runs = [self.training(data, fit, most, anneal=False) for fit, _ in splits]
         held = [[values[rows] for values in data] for _, rows in splits]
         best, lowest = 1, np.inf
         for epoch, networks in enumerate(zip(*runs, strict=True), 1):
-            loss = sum(
-                self.loss(layers, *part) for layers, part in zip(networks, held, strict=True)
-            )
+            loss = sum(map(self.loss, networks, held))
             best, lowest = (epoch, loss) if loss < lowest else (best, lowest)
             if epoch > 1.4 * best + 3 or time.perf_counter() > until:
                 break
@@ -111,13 +128,12 @@ class Network(Learner):
                 return min(most, round(best * (2.5 if best >= epoch - 1 else 1.5)))
         return min(most, round(1.3 * best + 0.5))
 
-    def training(self, data: tuple, rows: np.ndarray, epochs: int, cooling: bool) -> Iterator[list]:
+    def training(self, data: tuple, rows: np.ndarray, epochs: int, anneal: bool) -> Iterator[list]:
         """The network's layers after each epoch."""
         inputs, targets, weights = data
         rng, size = np.random.default_rng(self.task.seed), batch_size(len(inputs))
-        net = Perceptron(
-            [inputs.shape[1], *[self.width] * self.depth, targets.shape[1]], rng, self.smooth
-        )
+        sizes = [inputs.shape[1], *[self.width] * self.depth, targets.shape[1]]
+        net = Perceptron(sizes, rng, self.smooth)
         if not self.scale_:
             net.layers[-1][:] = np.log(targets[rows].mean(axis=0) + 1e-4)
         batches = -(-len(rows) // size)
@@ -131,35 +147,31 @@ class Network(Learner):
                 if self.task.metric == "mae":
                     errors = errors.clip(-0.05, 0.05)
                 errors *= weights[batch, None] / size
-                left = 1 - net.steps / (epochs * batches)
-                rate = self.learning_rate * min(
-                    1.0, (net.steps + 1) / 10, 2.5 * left if cooling else 1
-                )
+                late = 2.5 * (1 - net.steps / (epochs * batches)) if anneal else 1
+                rate = self.learning_rate * min(1.0, (net.steps + 1) / 10, late)
                 net.backward(errors, rate, self.decay, memory=max(batches, 0.1 * net.steps))
             yield net.split(net.average)
 
-    def loss(self, layers: list, inputs: Any, targets: Any, weights: Any) -> float:
+    def loss(self, layers: list, data: list) -> float:
+        inputs, targets, weights = data
         outputs = apply_layers(layers, inputs, self.smooth)
         if not self.scale_:
             return float(-weights @ (targets * log_softmax(outputs, axis=1)).sum(axis=1))
-        return float(
-            weights @ abs(outputs - targets)[:, 0] ** (1 if self.task.metric == "mae" else 2)
-        )
+        power = 1 if self.task.metric == "mae" else 2
+        return float(weights @ abs(outputs - targets)[:, 0] ** power)
 
     def batches(self, X: pd.DataFrame) -> Iterator[np.ndarray]:
         for at in range(0, len(X), 20_000):
-            yield self.inputs_(X.iloc[at : at + 20_000]) * self.factors_
+            yield self.design_(X.iloc[at : at + 20_000]) * self.factors_
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        values = np.vstack(
-            [apply_layers(self.layers_, batch, self.smooth) for batch in self.batches(X)]
-        )
-        return self.scale_.back(values) if self.scale_ else softmax(values.astype(float), axis=1)
+        values = np.vstack([apply_layers(self.layers_, b, self.smooth) for b in self.batches(X)])
+        return self.scale_.inverse(values) if self.scale_ else softmax(values.astype(float), axis=1)
 
 
 def batch_size(rows: int) -> int:
     return int(np.clip(rows // 30, 32, 256))
 
 
-def build(task: Any) -> Network:
-    return Network(task)
+def build(task: Any) -> MLP:
+    return MLP(task)

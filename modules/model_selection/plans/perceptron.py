@@ -8,15 +8,16 @@ import numpy as np
 class Perceptron:
     """Layers of ReLU, or of SiLU if `smooth`, trained by Adam.
 
-    `average` follows the weights slowly, and predicts better.
+    `average` is a moving average of the weights, which predicts better.
     """
 
     def __init__(self, sizes: list[int], rng: np.random.Generator, smooth: bool) -> None:
         self.smooth = smooth
         self.shapes = [shape for m, n in pairwise(sizes) for shape in ((m, n), (n,))]
         count = sum(int(np.prod(shape)) for shape in self.shapes)
-        self.weights, self.slope, self.momentum, self.energy = np.zeros((4, count), np.float32)
-        self.layers, self.slopes = self.split(self.weights), self.split(self.slope)
+        self.weights, self.gradient = np.zeros((2, count), np.float32)
+        self.momentum, self.second_moment = np.zeros((2, count), np.float32)
+        self.layers, self.gradients = self.split(self.weights), self.split(self.gradient)
         for matrix in self.layers[:-2:2]:
             matrix[:] = rng.standard_normal(matrix.shape) / np.sqrt(len(matrix))
         self.average, self.steps, self.rng = self.weights.copy(), 0, rng
@@ -27,23 +28,23 @@ class Perceptron:
         return [part.reshape(s) for part, s in zip(np.split(flat, ends), self.shapes, strict=True)]
 
     def forward(self, inputs: np.ndarray, dropout: float) -> np.ndarray:
-        self.seen, self.gates = [inputs], []
+        self.activations, self.derivatives = [inputs], []
         for matrix, bias in zip(self.layers[:-2:2], self.layers[1:-2:2], strict=True):
-            values = self.seen[-1] @ matrix
+            values = self.activations[-1] @ matrix
             values += bias
             mask = self.mask(values.size, dropout).reshape(values.shape)
             if self.smooth:
-                bent = np.tanh(values)
-                gate = (1 + bent) * mask
+                tanh = np.tanh(values)
+                gate = (1 + tanh) * mask
                 gate *= 0.5
                 values *= gate
-                gate += values * (1 - bent)
+                gate += values * (1 - tanh)
             else:
                 gate = mask * (values > 0)
                 values *= gate
-            self.seen.append(values)
-            self.gates.append(gate)
-        return self.seen[-1] @ self.layers[-2] + self.layers[-1]
+            self.activations.append(values)
+            self.derivatives.append(gate)
+        return self.activations[-1] @ self.layers[-2] + self.layers[-1]
 
     def mask(self, size: int, dropout: float) -> np.ndarray:
         """A slice of one long draw, which is far cheaper than a fresh one."""
@@ -52,28 +53,28 @@ class Perceptron:
         return self.masks[self.rng.integers(len(self.masks) - size) :][:size]
 
     def backward(self, errors: np.ndarray, rate: float, decay: float, memory: float) -> None:
-        for layer in reversed(range(len(self.seen))):
-            np.matmul(self.seen[layer].T, errors, out=self.slopes[2 * layer])
-            errors.sum(axis=0, out=self.slopes[2 * layer + 1])
+        for layer in reversed(range(len(self.activations))):
+            np.matmul(self.activations[layer].T, errors, out=self.gradients[2 * layer])
+            errors.sum(axis=0, out=self.gradients[2 * layer + 1])
             if layer:
                 errors = np.dot(errors, self.layers[2 * layer].T)
-                errors *= self.gates[layer - 1]
+                errors *= self.derivatives[layer - 1]
         self.steps += 1
-        slope = self.slope
-        slope += 1e-12  # or a dead unit's numbers would fade into the slow, subnormal range
+        gradient = self.gradient
+        gradient += 1e-12  # or a dead unit's numbers would fade into the slow, subnormal range
         self.momentum *= 0.9
-        self.momentum += slope
-        self.energy *= 0.98
-        self.energy += np.square(slope, out=slope)
-        np.sqrt(self.energy, out=slope)
-        slope += 1e-6
-        np.divide(self.momentum, slope, out=slope)
-        slope *= rate * 0.1 / (1 - 0.9**self.steps) * ((1 - 0.98**self.steps) / 0.02) ** 0.5
+        self.momentum += gradient
+        self.second_moment *= 0.98
+        self.second_moment += np.square(gradient, out=gradient)
+        np.sqrt(self.second_moment, out=gradient)
+        gradient += 1e-6
+        np.divide(self.momentum, gradient, out=gradient)
+        gradient *= rate * 0.1 / (1 - 0.9**self.steps) * ((1 - 0.98**self.steps) / 0.02) ** 0.5
         self.weights *= 1 - rate * decay
-        self.weights -= slope
-        np.subtract(self.weights, self.average, out=slope)
-        slope *= max(1 / memory, 4 / (self.steps + 3))
-        self.average += slope
+        self.weights -= gradient
+        np.subtract(self.weights, self.average, out=gradient)
+        gradient *= max(1 / memory, 4 / (self.steps + 3))
+        self.average += gradient
 
 
 def apply_layers(layers: list[np.ndarray], inputs: np.ndarray, smooth: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Gradient-boosted trees, by XGBoost. Grown level by level, they err unlike LightGBM's."""
+"""XGBoost grows its trees level by level, on samples of the rows: a second opinion."""
 
 import itertools
 import time
@@ -9,13 +9,17 @@ import numpy as np
 import xgboost
 
 from .boosted import Boosted
-from .from_xgboost import trees_of
 
 FIT_SECONDS = 1.5
 DEPTH = 5
 
-LEARNS = ("rounds_times_rate",)
-QUICK = {"rounds_times_rate": 1.0, "learning_rate": 0.1}
+SPACE = {
+    "max_depth": {"low": 2, "high": 9},
+    "min_child_weight": {"low": 0.3, "high": 30.0, "log": True},
+    "colsample_bylevel": {"low": 0.15, "high": 1.0},
+    "subsample": {"low": 0.5, "high": 1.0},
+    "reg_lambda": {"low": 0.1, "high": 30.0, "log": True},
+}
 
 
 class XGBoost(Boosted):
@@ -43,7 +47,7 @@ class XGBoost(Boosted):
         self.reg_lambda = reg_lambda
         self.rounds_times_rate = rounds_times_rate
 
-    def booster(self, rate: float, *matrices: xgboost.DMatrix) -> xgboost.Booster:
+    def new_booster(self, rate: float, *matrices: xgboost.DMatrix) -> xgboost.Booster:
         task, ours = self.task, ("task", "fit_seconds", "most_rounds", "rounds_times_rate")
         settings = {k: v for k, v in self.get_params(deep=False).items() if k not in ours}
         if task.n_classes > 2:
@@ -56,36 +60,36 @@ class XGBoost(Boosted):
         return xgboost.Booster(settings | {"seed": task.seed, "nthread": task.threads}, matrices)
 
     def round_seconds(self, rows: int, columns: int) -> float:
+        """Set for one core of a 2 GHz Xeon."""
         scans = min(2**self.max_depth, rows / 10) * columns * 128
         return 2e-4 + rows * (columns * 1e-9 + 2e-8) * self.max_depth / 2 + scans * 9e-9
 
     def dataset(self, matrix: np.ndarray, y: Any = None, weights: Any = None) -> xgboost.DMatrix:
-        kinds = ["c" if index in self.labels_ else "q" for index in range(matrix.shape[1])]
+        kinds = ["c" if index in self.categorical_ else "q" for index in range(matrix.shape[1])]
         return xgboost.DMatrix(
             matrix, y, weight=weights, feature_types=kinds, enable_categorical=True, nthread=1
         )
 
-    def losses(self, data: tuple, split: tuple, rate: float) -> Iterator[float]:
+    def losses(self, data: tuple, split: list, rate: float) -> Iterator[float]:
         fit, held = (self.dataset(*(values[rows] for values in data)) for rows in split)
-        booster = self.booster(rate, fit, held)
+        booster = self.new_booster(rate, fit, held)
         for index in itertools.count():
             booster.update(fit, index)
             if index % 4 == 3:
                 loss = float(booster.eval(held).rpartition(":")[2])
                 yield loss if self.task.n_classes else loss**2
 
-    def train(self, data: tuple, rate: float, rounds: int, until: float) -> None:
+    def train(self, data: tuple, rate: float, rounds: int, until: float) -> xgboost.Booster:
         whole = self.dataset(*data)
-        booster = self.booster(rate, whole)
+        booster = self.new_booster(rate, whole)
         for index in range(rounds):
             booster.update(whole, index)
             if time.perf_counter() > until:
                 break
-        self.trees_, row = trees_of(booster), data[0][:1]
-        self.base_ = booster.predict(self.dataset(row), output_margin=True) - self.trees_(row)
+        return booster
 
-    def scores(self, matrix: np.ndarray) -> np.ndarray:
-        return self.base_ + self.trees_(matrix)
+    def raw_scores(self, matrix: np.ndarray) -> np.ndarray:
+        return self.booster_.predict(self.dataset(matrix), output_margin=True)
 
 
 def build(task: Any) -> XGBoost:
