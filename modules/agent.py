@@ -1,13 +1,16 @@
-"""What an agent is told, and what it must answer. An agent runs nothing."""
+"""What every agent is told, and what it answers: built-in, the user's and an LLM alike."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from spio.core.budget import Allowance
-from spio.core.evidence import Evidence, Scored
+from spio.core.evidence import Evidence, Outcome
 from spio.core.plan import Plan, PlanPath
 from spio.core.profile import Profile
 from spio.core.task import Task
+
+Review = Callable[[Plan], Plan | None]  # the plan as a person accepts it, if they do
 
 
 @dataclass(frozen=True)
@@ -15,44 +18,87 @@ class Context:
     task: Task
     profile: Profile
     metric: str
-    evidence: Evidence
-    round: int
-    base: PlanPath | None  # the best preprocessing and features so far, with the baseline model
-    finished: tuple[PlanPath, ...]  # paths that have all their folds, best first
     rows: int  # that one fit trains on
-    time: Allowance
-    pace: float
-    affordable: float  # ...whereas this, what is left of them now, only rules plans out
     folds: int  # that a path needs to be chosen
+    evidence: Evidence  # to read only
+    round: int
+    time: Allowance
     catboost: bool
 
-    def scored(self, path: PlanPath | None) -> Scored | None:
-        outcome = self.evidence.outcomes.get(path.key) if path else None
-        return outcome if isinstance(outcome, Scored) else None
+    @property
+    def base(self) -> PlanPath:
+        return self.evidence.base
 
     @property
     def first_folds(self) -> int:
         """About how many folds a plan is given before it may be dropped."""
         return min(self.folds, 4, -(-8400 // self.rows))
 
-    def can_gamble(self) -> bool:
-        """Whether there is time to try preprocessing or features that will probably not help."""
-        scored = self.scored(self.base)
-        cost = (scored.seconds + 0.2) * (self.first_folds + 1) if scored else 0.0
-        return cost < 0.07 * self.affordable * self.folds
-
     @property
     def features(self) -> dict[str, float]:
         """The columns that the base's model was given, with their shares of its gain."""
-        scored = self.scored(self.base)
+        scored = self.evidence.scored and self.evidence.score_of(self.base)
         if scored and scored.importance:
             return dict(scored.importance)
         return dict.fromkeys(self.task.columns, 1 / len(self.task.columns))
 
+    def can_gamble(self) -> bool:
+        """Whether there is time to try preprocessing or features that will probably not help."""
+        scored = self.evidence.score_of(self.base)
+        cost = (scored.seconds + 0.2) * (self.first_folds + 1) if scored else 0.0
+        return cost / self.folds < self.time.for_gambles
 
-class Agent(Protocol):
-    def baseline(self, context: Context, parent: str | None) -> Plan:
-        """The least that a pipeline needs. Its code is the same all through a search."""
+    def stacked(self, plan: Plan) -> Plan:
+        """A feature plan, on top of the best features so far."""
+        return replace(plan, parent=self.base["feature_engineering"], round=self.round)
 
+    def runners_up(self, plans: Iterable[Plan]) -> list[Plan]:
+        """Those of these feature plans that helped but did not win, on top of the one that did."""
+        status, taken = self.evidence.status, {plan.code for plan in self.base.stack}
+        kept = (p for p in plans if p.module == "feature_engineering" and status[p.id] == "kept")
+        again = {plan.code: self.stacked(plan) for plan in kept if plan.code not in taken}
+        return [plan for plan in again.values() if plan.id not in status]
+
+
+class Agent(ABC):
+    """Plans for one module. It never sees a label or computes a score."""
+
+    @abstractmethod
+    def propose(self, context: Context) -> list[Plan]:
+        """This turn's plans, the most promising first."""
+
+    def prepare(self, context: Context) -> None:  # noqa: B027
+        """Its turn is near. Slow work may begin here, to go on while other plans train."""
+
+    def preview(self, context: Context) -> list[Plan]:
+        """What it would propose now, if that costs nothing to say and may be run at once."""
+        return []
+
+    def revise(self, context: Context, outcomes: Sequence[Outcome]) -> list[Plan]:
+        """Plans that follow from how its last ones fared, or from the gate's finding on one."""
+        return []
+
+
+class BuiltinAgent(Agent):
+    def __init__(self, count: int, review: Review | None = None) -> None:
+        self._count, self._review = count, review
+
+    @staticmethod
+    @abstractmethod
+    def baseline(context: Context) -> Plan:
+        """The least that a pipeline needs of this module."""
+
+    @abstractmethod
     def candidates(self, context: Context) -> list[Plan]:
         """Plans that are not in the evidence yet, the most promising first."""
+
+    def propose(self, context: Context) -> list[Plan]:
+        plans = self._first(context)
+        return list(filter(None, map(self._review, plans))) if self._review else plans
+
+    def preview(self, context: Context) -> list[Plan]:
+        return [] if self._review else self._first(context)
+
+    def _first(self, context: Context) -> list[Plan]:
+        wanted = self._count and context.evidence.score_of(context.base)
+        return self.candidates(context)[: self._count] if wanted else []

@@ -21,6 +21,11 @@ def render(template: str, **constants: Any) -> str:
     return _render(template, tuple((name, literal(name, v)) for name, v in constants.items()))
 
 
+def rationale(code: str) -> str:
+    """The first paragraph of a plan's docstring."""
+    return " ".join((ast.get_docstring(ast.parse(code)) or "").partition("\n\n")[0].split())
+
+
 def literal(name: str, value: Any) -> str:
     """An assignment of plain data, laid out to be read."""
     if len(line := f"{name} = {value!r}") <= 100:
@@ -41,15 +46,14 @@ def _render(template: str, constants: tuple[tuple[str, str], ...]) -> str:
             lines[node.lineno - 1 : node.end_lineno] = [assignments.pop(name)]
     if assignments:
         raise KeyError(f"{template} has no constant {', '.join(assignments)}.")
-    return join("\n".join(lines), str(file.parent.relative_to(_ROOT)))
+    return _join("\n".join(lines), file.parent)
 
 
-@lru_cache(maxsize=256)
-def join(source: str, package: str) -> str:
-    """`source` with what it imports relatively from `package` written out in it."""
+def _join(source: str, folder: Path) -> str:
+    """`source` with what it imports relatively from `folder` written out in it."""
     imports: dict[str, set[str]] = {}
     bodies: dict[Path | None, str] = {}
-    _gather(source, _ROOT / package, None, imports, bodies)
+    _gather(source, folder, None, imports, bodies)
     docstring = ast.get_source_segment(source, ast.parse(source).body[0])
     lines = [f"{head} {', '.join(sorted(names))}".strip() for head, names in imports.items()]
     lines.sort(key=lambda line: (line.startswith("from"), line))

@@ -3,12 +3,13 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+from spio.core import __version__ as __version__
+
 if TYPE_CHECKING:
     from spio.api.estimators import SPIOClassifier, SPIORegressor, load
     from spio.runtime.errors import InputError
 
 __all__ = ["InputError", "SPIOClassifier", "SPIORegressor", "load"]
-__version__ = "0.1.0"
 
 # In a checkout without symbolic links, `spio/modules` and its like are small files.
 if not os.path.isdir(os.path.join(__path__[0], "modules")):

@@ -8,7 +8,6 @@ The costs were set for one core of a 2 GHz Xeon. The promises, sizes and spaces 
 the tables of docs/benchmarks.md, and none was measured alone.
 """
 
-import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -17,7 +16,7 @@ from typing import Any
 
 from spio.core.source import declared
 from spio.modules.agent import Context
-from spio.modules.template import render
+from spio.modules.template import rationale, render
 
 _SMALL_ROWS = 2500
 
@@ -39,8 +38,7 @@ class Family:
 
     @property
     def why(self) -> str:
-        docstring = ast.get_docstring(ast.parse(_source(self.file))) or ""
-        return " ".join(docstring.partition("\n\n")[0].split())
+        return rationale(_source(self.file))
 
 
 # A rule gives a family's seconds, promise and constants for a table, or None if it does not suit.

@@ -6,7 +6,7 @@ from typing import Any
 
 from spio.core.evidence import Scored
 from spio.core.plan import Plan, PlanPath
-from spio.modules.agent import Context
+from spio.modules.agent import BuiltinAgent, Context
 from spio.modules.model_selection.families import (
     VARIANTS,
     baseline_seconds,
@@ -15,6 +15,7 @@ from spio.modules.model_selection.families import (
 )
 from spio.modules.template import literal
 
+# The numbers here were set by hand on the tables of docs/benchmarks.md, and not measured singly.
 _LEADERS = 3
 _FAR = 0.2  # a share of the loss that tuning will not make up
 _MOST_SEARCHES = 3  # of one model; more would fit the validation rows' noise
@@ -24,18 +25,17 @@ SETTINGS = {}
 '''
 
 
-class TuningAgent:
-    def baseline(self, context: Context, parent: str | None) -> Plan:
+class TuningAgent(BuiltinAgent):
+    @staticmethod
+    def baseline(context: Context) -> Plan:
         why = "The model's own starting settings, which suit the table's size."
-        return Plan("tuning", "defaults", _BASELINE, why, parent, baseline=True)
+        return Plan("tuning", "defaults", _BASELINE, why, baseline=True)
 
     def candidates(self, context: Context) -> list[Plan]:
-        if context.base is None:
-            return []
         options = []
         for rank, scored in _worth_tuning(context, context.base):
-            parent = scored.path["model_selection"].id
-            own = parent == context.base["model_selection"].id
+            parent = scored.path["model_selection"]
+            own = parent == context.base["model_selection"]
             plans = context.evidence.plans_of("tuning")
             done = [plan.name for plan in plans if plan.parent == parent and not plan.baseline]
             for turn, (name, why, parts) in enumerate(_ideas(context, scored, done), len(done)):
@@ -52,19 +52,20 @@ def _worth_tuning(context: Context, base: PlanPath) -> Iterator[tuple[int, Score
     """The best path of each built-in model that may yet matter, and its rank."""
     evidence = context.evidence
     best: dict[str, PlanPath] = {}
-    for path in (*context.finished, base, *(scored.path for scored in evidence.scored)):
+    finished = evidence.finished
+    for path in (*finished, base, *(scored.path for scored in evidence.scored)):
         if path["model_selection"].source == "builtin":
             best.setdefault(path["model_selection"].id, path)
     for rank, path in enumerate(best.values()):
         model = path["model_selection"]
         if model.baseline:
             worth = model == base["model_selection"]
-        elif path in context.finished and rank < _LEADERS:
+        elif path in finished and rank < _LEADERS:
             worth = True
         else:  # a variant differs so much that it may win where its family lost
             near = evidence.gains.get(model.id, -1.0) > -_FAR
             worth = near and model.name in VARIANTS and path.prefix_key == base.prefix_key
-        if worth and (scored := context.scored(path)):
+        if worth and (scored := evidence.score_of(path)):
             yield min(rank, _LEADERS), scored
 
 
@@ -82,22 +83,21 @@ def _ideas(context: Context, scored: Scored, done: list[str]) -> Iterator[tuple[
     if family == "lightgbm":
         yield from _boosting(context, scored, done, known)
         return
-    tuned = any(not plan.baseline for plan in context.evidence.plans_of("tuning"))
-    spoken_for = 0 if tuned else 0.28 * context.pace  # by the baseline's tuning
+    time, finished = context.time, context.evidence.finished
     variants = VARIANTS.get(family, [])
-    if context.finished and context.finished[0]["model_selection"].name in (
+    if finished and finished[0]["model_selection"].name in (
         "gaussian_process",
         "mlp",
     ):
         variants = sorted(variants, key=lambda variant: not variant[1].get("smooth"))
     for name, settings, reason in variants:
-        if name not in done and 1.5 * scored.seconds < context.affordable - spoken_for:
+        if name not in done and 1.5 * scored.seconds < time.for_variants:
             yield (
                 name,
                 f"The {family} model is in the running, and {reason}.",
                 {"SETTINGS": settings},
             )
-    cheap = 12 * scored.seconds < min(context.affordable, 0.5 * context.pace)
+    cheap = 12 * scored.seconds < min(time.left, time.other_search)
     if space and cheap and searches < 1:
         why = f"The {family} model is among the best, and quick enough for Optuna to search."
         trial = {"learning_rate": 0.1} if family == "xgboost" else {}
@@ -106,13 +106,13 @@ def _ideas(context: Context, scored: Scored, done: list[str]) -> Iterator[tuple[
 
 def _boosting(context: Context, scored: Scored, done: list[str], known: dict) -> Iterator[tuple]:
     patient: dict[str, Any] = {"learning_rate": 0.025, "most_rounds": 2500, "max_bin": 255}
-    patient["fit_seconds"] = round(0.12 * context.pace, 2)
+    patient["fit_seconds"] = round(context.time.patient_fit, 2)
     rounds_times_rate = scored.learnt.get("rounds_times_rate", 10.0)
     quick = baseline_seconds(context, rounds_times_rate)
     slow = min(
         patient["fit_seconds"], 4 * quick if rounds_times_rate < 40 else patient["fit_seconds"]
     )
-    if slow > context.affordable and done:
+    if slow > context.time.left and done:
         return
     if done and "other_cuts" not in done:
         random = not known.get("extra_trees", False)
@@ -123,15 +123,15 @@ def _boosting(context: Context, scored: Scored, done: list[str], known: dict) ->
     each = (
         quick * (context.first_folds + 1.5) / context.folds
     )  # a trial's share of a fold's seconds
-    batches = int(0.14 * context.pace / each / 4)
+    batches = int(context.time.boosting_search / each / 4)
     trials = 4 * (min(8 * searches, max(batches, 1)) if searches else int(bool(batches or done)))
-    if trials and searches < _MOST_SEARCHES and trials * each + slow < context.affordable:
+    if trials and searches < _MOST_SEARCHES and trials * each + slow < context.time.left:
         why = (
             f"Optuna tries {trials} shapes of tree, beginning at the best so far,"
             if searches
             else "Four usual shapes of tree are tried"
         ) + " at a quick learning rate; the winner is fitted at a slow rate."
-        hasty = {"learning_rate": 0.1, "fit_seconds": round(0.03 * context.pace, 2), "max_bin": 127}
+        hasty = {"learning_rate": 0.1, "fit_seconds": round(context.time.trial, 2), "max_bin": 127}
         starts = ([known] if known else []) if searches else lightgbm_starts(context.rows)
         space = space_of("lightgbm", context.rows)
         parts = {"SETTINGS": patient, "SPACE": space, "STARTS": starts, "TRIAL": hasty}

@@ -13,15 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 
-from spio.api.batch import predict_in_workers
 from spio.api.inputs import FitInputs
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
 from spio.data.submission import submission_frame
+from spio.harness.predicting import predict_in_workers
 from spio.llm.usage import totals
 from spio.output.lock import remove_work
 from spio.output.run_folder import Run
@@ -31,23 +30,15 @@ from spio.runtime.io.writing import write_csv
 from spio.runtime.model import Model
 from spio.runtime.storage import probe_rows, save_model
 from spio.search.result import SearchResult
+from spio.search.scheduler import finishing_seconds, report_seconds
 from spio.workers.local import LocalExecutor
 
-_SAVING_SECONDS = 0.6
-_SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
-_VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
 
-
-def reserve_seconds(inputs: FitInputs, seconds: float, report: bool) -> float:
-    """The time that finishing takes, but for predicting the holdout and the test rows."""
-    validated = min(len(inputs.data.table), _VALIDATED_A_SECOND * seconds)
-    rows = validated + inputs.rows_to_predict
-    writing = _SECONDS_A_CELL * rows * (3 + len(inputs.data.task.classes))
-    if not report:
-        return _SAVING_SECONDS + writing
-    # On a slow or busy machine, saving and the report are as much slower as loading is.
-    saving = max(_SAVING_SECONDS, min(3 * _load_report(), 0.15 * seconds, 3.0))
-    return saving + writing + _report_seconds(seconds)
+def seconds_to_finish(inputs: FitInputs, seconds: float, report: bool) -> float:
+    """But for predicting the holdout and the test rows."""
+    rows, width = len(inputs.data.table), 3 + len(inputs.data.task.classes)
+    loading = _load_report() if report else None
+    return finishing_seconds(seconds, rows, inputs.rows_to_predict, width, loading)
 
 
 def _load_report() -> float:
@@ -59,10 +50,6 @@ def _load_report() -> float:
         for name in ("report", "parts", "plans", "checks", "llm"):
             template(name)
     return time.monotonic() - start
-
-
-def _report_seconds(seconds: float) -> float:
-    return min(1.0, max(0.3, 0.015 * seconds))
 
 
 @dataclass(frozen=True)
@@ -78,11 +65,10 @@ class Finisher:
         holdout, test = self.inputs.data.holdout, self.inputs.test
         model = result.model if result else Run.open(self.folder).model
         final = not (result and result.interrupted)
-        jobs = self.settings.jobs or joblib.cpu_count()
-        with ThreadPoolExecutor() as pool, LocalExecutor(jobs) as workers:
+        with ThreadPoolExecutor() as pool, LocalExecutor(self.settings.jobs) as executor:
 
             def later(X: Any) -> Future[np.ndarray]:
-                return pool.submit(predict_in_workers, workers, model, X)
+                return pool.submit(predict_in_workers, executor, model, X)
 
             probed = later(probe_rows(self.inputs.data.table.X)) if result else None
             held = later(holdout.X) if holdout and final and not self._last("holdout") else None
@@ -131,7 +117,7 @@ class Finisher:
             "columns": data.kinds,
             "warnings": [],
             "llm": totals([*self.journal.earlier, *self.journal.events]),
-            **describe_choice(model, result.evidence),
+            **describe_choice(model, result.paths, result.evidence),
         }
         summary = self._publish(summary, finished=False).summary
         if not result.interrupted:
@@ -179,7 +165,7 @@ class Finisher:
             from spio.output.report import write_report
 
             check = (result.check_model, table.take(result.check_positions)) if result else None
-            write_report(run, check=check, seconds=_report_seconds(self.budget.seconds))
+            write_report(run, check=check, seconds=report_seconds(self.budget.seconds))
         except Exception as error:  # whatever went wrong, the model is worth more than its report
             self.journal.warn(
                 f"The model is saved, but report.html was not written ({type(error).__name__}: "

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from spio.api import example
-from spio.api.finishing import Finisher, reserve_seconds
+from spio.api.finishing import Finisher, seconds_to_finish
 from spio.api.inputs import FitInputs, read_inputs
 from spio.api.interrupts import Interrupted, held_back
 from spio.api.resuming import check_resumable, check_same_libraries
@@ -23,8 +23,8 @@ from spio.runtime.compatibility import library_versions
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
 from spio.runtime.storage import FORMAT
-from spio.search.loop import search
 from spio.search.result import SearchResult
+from spio.search.setup import search
 from spio.workers.local import warm_up
 
 
@@ -127,7 +127,7 @@ def _search(
             budget=budget,
             journal=journal,
             folder=folder,
-            reserve=reserve_seconds(inputs, budget.seconds, report),
+            finishing=seconds_to_finish(inputs, budget.seconds, report),
             predict_rows=inputs.rows_to_predict,
         )
     except InputError:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from spio import __version__
 from spio.bench.cell import Failed, Order, Outcome
 from spio.bench.payload import Parcel, carry_out, pack, unpack
 from spio.bench.runners import Runners
+from spio.core import __version__
 from spio.data.sources.cache import optional_library
 from spio.runtime.errors import InputError
 

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from spio import __version__
 from spio.bench.cell import Order
+from spio.core import __version__
 from spio.core.plan import MODULES, digest
 from spio.core.settings import Settings
 from spio.core.settings.keys import flattened

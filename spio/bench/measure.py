@@ -21,7 +21,7 @@ from spio.output.run_folder import Run
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.io.writing import write_csv
 from spio.runtime.schema import Labelled, Schema
-from spio.search.loop import NoModel
+from spio.search.result import NoModel
 from spio.workers.local import LocalExecutor
 
 

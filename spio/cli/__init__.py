@@ -10,8 +10,8 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from spio import __version__
 from spio.cli.terminal import complain
+from spio.core import __version__
 from spio.core.source import declared
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.phrases import did_you_mean

@@ -5,21 +5,19 @@ import shutil
 import sys
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spio.cli.terminal import number, plain, table
-from spio.core.plan import MODULES
-
-if TYPE_CHECKING:
-    from spio.output.run_folder import Run
+from spio.core.plan import MODULES, path_label
+from spio.output.run_folder import Run
+from spio.output.summary import path_plans
 
 _LEADERS = 8
 _NAMES_A_KIND = 8
 
 
-def closing_summary(run: "Run") -> str:
-    plans = {plan["id"]: plan for plan in run.summary["plans"]}
-    parts = [_columns(run), _leaderboard(run, plans), _chosen(run, plans), _scores(run), _next(run)]
+def closing_summary(run: Run) -> str:
+    parts = [_columns(run), _leaderboard(run), _chosen(run), _scores(run), _next(run)]
     return "\n" + "\n\n".join(parts)
 
 
@@ -33,7 +31,7 @@ def command(*arguments: str) -> str:
     return plain(shlex.join([*program, *arguments]))
 
 
-def _columns(run: "Run") -> str:
+def _columns(run: Run) -> str:
     by_kind: dict[str, list[str]] = {}
     for name, kind in run.summary["columns"].items():
         by_kind.setdefault(kind, []).append(name)
@@ -44,33 +42,31 @@ def _columns(run: "Run") -> str:
     return "Columns (change one with data.types.NAME=KIND)\n" + table(rows)
 
 
-def _leaderboard(run: "Run", plans: dict[str, Any]) -> str:
+def _leaderboard(run: Run) -> str:
     scored = run.leaderboard.dropna(subset="score")
     rows = [["rank", run.summary["metric"], "folds", "weight", "path"]]
     for row in scored.head(_LEADERS).to_dict("records"):
         weight = f"{row['weight']:.2f}" if row["weight"] > 0 else ""
-        rows.append([row["rank"], number(row["score"]), row["folds"], weight, _path(row, plans)])
+        rows.append([row["rank"], number(row["score"]), row["folds"], weight, _path(run, row)])
     return f"Leaderboard ({len(rows) - 1} of {len(run.leaderboard)} paths)\n" + table(rows)
 
 
-def _chosen(run: "Run", plans: dict[str, Any]) -> str:
+def _chosen(run: Run) -> str:
     members = run.summary["members"]
     title = "Chosen: one path" if len(members) == 1 else f"Chosen: {len(members)} paths combined"
-    paths = [[f"{member['weight']:.2f}", _path(member["plans"], plans)] for member in members]
-    used = {
-        plans[member["plans"][module]]["name"]: plans[member["plans"][module]]["rationale"]
-        for module in MODULES
-        for member in members
-    }
+    paths = [[f"{member['weight']:.2f}", _path(run, member["plans"])] for member in members]
+    plans = [plan for member in members for plan in path_plans(run.summary, member["plans"])]
+    plans.sort(key=lambda plan: MODULES.index(plan["module"]))
+    used = {plan["name"]: plan["rationale"] for plan in plans}
     reasons = [[name, textwrap.shorten(why, 90, placeholder="...")] for name, why in used.items()]
     return f"{title}\n{table(paths)}\n\nTheir plans\n{table(reasons)}"
 
 
-def _path(ids: Any, plans: dict[str, Any]) -> str:
-    return " > ".join(plans[ids[module]]["name"] for module in MODULES)
+def _path(run: Run, ids: Any) -> str:
+    return path_label([plan["name"] for plan in path_plans(run.summary, ids)])
 
 
-def _scores(run: "Run") -> str:
+def _scores(run: Run) -> str:
     summary = run.summary
     metric = plain(summary["metric"])
     line = f"Validation {metric}: {number(summary['score'])}"
@@ -89,7 +85,7 @@ def _scores(run: "Run") -> str:
     return "\n".join(lines)
 
 
-def _next(run: "Run") -> str:
+def _next(run: Run) -> str:
     folder = run.folder
     files = [name for name in ("report.html", "submission.csv") if (folder / name).exists()]
     lines = [f"Saved in {plain(folder)} after {run.summary['seconds']:.1f} s"]
@@ -100,7 +96,7 @@ def _next(run: "Run") -> str:
     return "\n".join([*lines, "Next:", f"  {predict}"])
 
 
-def _rows(run: "Run") -> str:
+def _rows(run: Run) -> str:
     from spio.api import example
 
     data = run.config["data"]

@@ -8,10 +8,30 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Allowance:
-    """The scheduler's shares, as agents see them: seconds of one core, for one fold."""
+    """The scheduler's shares of time, as agents are told them.
 
-    baseline: float  # a fit of the baseline model
-    model: float  # a fit of another model
+    Sizes are seconds of one core for one fold. They come from the budget alone, so that a plan
+    does not depend on the machine or the clock. What is left now only rules plans out.
+    """
+
+    # Sizes
+    pace: float  # of the whole search
+    baseline: float  # of a fit of the baseline model
+    model: float  # of a fit of another model
+    patient_fit: float  # of the baseline model at a slow learning rate
+    trial: float  # of one of its fits while its settings are searched
+    boosting_search: float  # of all those trials
+    other_search: float  # of all the trials of another model
+    written_fit: float  # that an LLM is told to keep a fit within
+    # What is left now, in the same unit
+    left: float
+    for_models: float  # to try further model families
+    for_variants: float  # to try other settings of these
+    for_gambles: float  # to try one prefix that will probably not help
+    # Seconds of the budget
+    deadline: float  # the search ends when this many are spent
+    smoke_test: float  # for one run of generated code on a sample
+    failures: float  # that an LLM's failing plans may use in all
 
 
 class Budget:

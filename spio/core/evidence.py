@@ -1,10 +1,13 @@
 """What has been tried so far, and how it went."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from spio.core.plan import Module, Plan, PlanPath
+from spio.core.journal import Journal
+from spio.core.plan import MODULES, Module, Plan, PlanPath, module_of
+from spio.core.tuning_plan import fixed_settings
 
 Status = Literal["proposed", "kept", "dropped", "failed", "rejected", "skipped"]
 
@@ -13,9 +16,10 @@ Status = Literal["proposed", "kept", "dropped", "failed", "rejected", "skipped"]
 class Scored:
     path: PlanPath
     losses: Mapping[int, float]  # by fold; lower is better
+    core_loss: float | None  # the smooth loss on the core folds, once it has them all
     seconds: float  # worker time for one more fold, features apart
     learnt: Mapping[str, Any]  # settings that the model found for itself on the first fold
-    # What the first fold's steps gave: for each of the first two modules, column name to
+    # What each step before the model gave on the first fold: column name to
     # {"dtype", "missing" (a share), "distinct"}.
     outputs: Mapping[str, Mapping[str, Mapping[str, Any]]]
     importance: Mapping[str, float]  # share of the model's gain by feature, where it tells
@@ -28,28 +32,108 @@ class Scored:
 @dataclass(frozen=True)
 class Failed:
     path: PlanPath
-    module: Module  # where it surfaced; the cause may lie upstream
+    step: str  # where it surfaced; the cause may lie upstream
     reason: str  # may quote cell values
-    cause: Literal["error", "timeout", "memory", "crash", "rejected", "budget"] = "error"
+    # "error", "timeout", "memory" or "crash"; "rejected" by the gate; or, through no known fault
+    # of the plan, "unchecked" by the gate or cut short by the "budget".
+    cause: str = "error"
     printed: str = ""
+
+    @property
+    def blameless(self) -> bool:
+        return self.cause in ("budget", "unchecked")
+
+    def report(self, journal: Journal) -> None:
+        journal.append(
+            "failure",
+            path=self.path.key,
+            plans=self.path.ids | {module_of(self.step): self.path[self.step].id},
+            module=module_of(self.step),
+            cause=self.cause,
+            reason=self.reason,
+        )
 
 
 Outcome = Scored | Failed
 
 
-@dataclass
 class Evidence:
-    plans: dict[str, Plan] = field(default_factory=dict)  # by id, in the order proposed
-    status: dict[str, Status] = field(default_factory=dict)  # by plan id
-    gains: dict[str, float] = field(default_factory=dict)  # by plan id: share of the loss removed
-    outcomes: dict[str, Outcome] = field(default_factory=dict)  # by path key
+    """Only these methods change it, and they tell the journal."""
 
-    def plans_of(self, module: Module) -> list[Plan]:
-        return [plan for plan in self.plans.values() if plan.module == module]
+    base: PlanPath  # the best preprocessing and features so far, with the baseline model
 
-    def outcomes_of(self, plan: Plan) -> list[Outcome]:
-        return [o for o in self.outcomes.values() if o.path[plan.module].id == plan.id]
+    def __init__(self, journal: Journal) -> None:
+        self.plans: dict[str, Plan] = {}  # by id, in the order proposed
+        self.status: dict[str, Status] = {}  # by plan id
+        self.gains: dict[str, float] = {}  # by plan id: share of the loss removed
+        self.outcomes: dict[str, Outcome] = {}  # by path key
+        self.rejected: set[str] = set()  # keys of paths that may not be chosen
+        self._journal = journal
 
     @property
     def scored(self) -> list[Scored]:
         return [outcome for outcome in self.outcomes.values() if isinstance(outcome, Scored)]
+
+    @property
+    def finished(self) -> list[PlanPath]:
+        """The paths that have all the core folds and may be chosen, best first."""
+        whole = [s for s in self.scored if s.core_loss is not None]
+        whole.sort(key=lambda scored: scored.core_loss or 0.0)
+        return [scored.path for scored in whole if scored.path.key not in self.rejected]
+
+    @property
+    def leader(self) -> PlanPath:
+        """The best path on the best features."""
+        alike = (path for path in self.finished if path.prefix_key == self.base.prefix_key)
+        return next(alike, self.base)
+
+    def score_of(self, path: PlanPath) -> Scored | None:
+        outcome = self.outcomes.get(path.key)
+        return outcome if isinstance(outcome, Scored) else None
+
+    def plans_of(self, module: Module) -> list[Plan]:
+        return [plan for plan in self.plans.values() if plan.module == module]
+
+    def path_for(self, plan: Plan) -> PlanPath:
+        """The plan and its ancestors, continued with the base's plans of the later modules."""
+        at = MODULES.index(plan.module)
+        last = plan.followed_by(*(p for p in self.base.plans if MODULES.index(p.module) > at))
+        return PlanPath(last.lineage, fixed_settings(last))
+
+    def add(self, plan: Plan) -> None:
+        for new in plan.lineage:
+            if new.id not in self.plans:
+                self.plans[new.id], self.status[new.id] = new, "proposed"
+                self._journal.append("plan", **facts_of(new), code=new.code)
+
+    def mark(self, plan: Plan, status: Status, gain: float | None = None) -> None:
+        self.add(plan)
+        self.status[plan.id] = status
+        if gain is not None and math.isfinite(gain):
+            self.gains[plan.id] = gain
+        self._journal.append("verdict", plan=plan.id, status=status, gain=self.gains.get(plan.id))
+
+    def record(self, outcome: Outcome) -> None:
+        self.outcomes[outcome.path.key] = outcome
+
+    def lead(self, path: PlanPath) -> None:
+        """Make `path` the base, on which later plans build."""
+        self.add(path["tuning"])
+        self.base = path
+
+    def reject(self, path: PlanPath, culprit: Plan | None = None) -> None:
+        """Rule out this path, and every other that runs the culprit's code."""
+        self.rejected.add(path.key)
+        if culprit:
+            self.mark(culprit, "rejected")
+            for key, outcome in self.outcomes.items():
+                if any(plan.code == culprit.code for plan in outcome.path.plans):
+                    self.rejected.add(key)
+
+
+def facts_of(plan: Plan) -> dict[str, Any]:
+    """What the journal and the summary say of a plan."""
+    names = ("id", "name", "module", "round", "baseline", "source", "rationale")
+    return {name: getattr(plan, name) for name in names} | {
+        "parent": plan.parent.id if plan.parent else None
+    }

@@ -10,7 +10,7 @@ from spio.core.settings.data import DataSettings
 from spio.grace.environment import Environment
 from spio.grace.episode import Episode, Tally
 from spio.grace.regimes import Regime
-from spio.search.loop import NoModel
+from spio.search.result import NoModel
 
 
 def compete(environment: Environment, settings: Settings) -> Episode:

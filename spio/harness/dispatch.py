@@ -1,22 +1,22 @@
-"""Keeps every worker busy with the most urgent step that can start."""
+"""Keeps every worker busy with the most urgent action that can start."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
 Need = TypeVar("Need")
-Step = tuple[Hashable, Callable[[], None]]  # its name, and the blocking call that does it
+Action = tuple[Hashable, Callable[[], None]]  # its name, and the blocking call that does it
 
 
 class Dispatcher(Generic[Need]):
     """Works through needs: those that `meet` waits for, then those left with `queue`.
 
-    `steps(need)` lists what could be started for a need now, and is empty once the need is met
-    or hopeless. A step that is running already is not started again.
+    `actions(need)` lists what could be started for a need now, and is empty once the need is met
+    or hopeless. An action that is running already is not started again.
     """
 
-    def __init__(self, threads: int, steps: Callable[[Need], list[Step]]) -> None:
-        self._steps = steps
+    def __init__(self, threads: int, actions: Callable[[Need], list[Action]]) -> None:
+        self._actions = actions
         self._urgent: list[Need] = []
         self._later: list[Need] = []
         self._running: set[Hashable] = set()
@@ -32,7 +32,7 @@ class Dispatcher(Generic[Need]):
             self._urgent = list(needs)
             self._changed.notify_all()
             try:
-                while self._error is None and any(map(self._steps, self._urgent)):
+                while self._error is None and any(map(self._actions, self._urgent)):
                     self._changed.wait(0.25)  # time alone can make a need hopeless
             finally:
                 self._urgent = []
@@ -60,25 +60,25 @@ class Dispatcher(Generic[Need]):
                 kill()
                 thread.join(0.05)
 
-    def _next(self) -> Step | None:
+    def _next(self) -> Action | None:
         for need in (*self._urgent, *self._later):
-            for step in self._steps(need):
-                if step[0] not in self._running:
-                    return step
+            for action in self._actions(need):
+                if action[0] not in self._running:
+                    return action
         return None
 
     def _serve(self) -> None:
         try:
             while True:
                 with self._changed:
-                    while not self._closed and (step := self._next()) is None:
+                    while not self._closed and (action := self._next()) is None:
                         self._changed.wait()
-                    if self._closed or step is None:
+                    if self._closed or action is None:
                         return
-                    self._running.add(step[0])
-                step[1]()
+                    self._running.add(action[0])
+                action[1]()
                 with self._changed:
-                    self._running.remove(step[0])
+                    self._running.remove(action[0])
                     self._changed.notify_all()
         except BaseException as error:  # a full disk, say: the waiting thread raises it
             with self._changed:

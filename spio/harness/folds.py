@@ -1,5 +1,6 @@
 """Which rows each fit sees, and how many fits a path gets."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,6 @@ ALL_ROWS = 999  # the "fold" of a refit
 _ENOUGH_ROWS = 2600  # validation rows that tell good paths from middling ones
 _RACE_ROWS = 4000
 _MOST_VALIDATION_ROWS = 30_000  # in a fold; more are better spent on training
-# Work (see `_work_a_row`) that a second of budget buys, over all the folds of one path. It leaves
-# room for about ten paths on two cores, and ignores `jobs` so that results do not depend on it.
-_WORK_A_SECOND = 26_000
 
 
 @dataclass(frozen=True)
@@ -38,9 +36,18 @@ def first_of(fold: int) -> int:
     return -1 if fold < 0 else 0
 
 
-def make_folds(task: Task, table: Table, seconds: float, seed: int) -> Folds:
+def same_kind(folds: Collection[int]) -> tuple[int, ...]:
+    """The whole folds among these, or else the subsampled ones. The two cannot be pooled."""
+    return tuple(sorted(fold for fold in folds if first_of(fold) == first_of(max(folds))))
+
+
+def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
+    """A path may cost `path_work` over all its folds, in the units of `_work_a_row`.
+
+    The numbers here were set by hand on the tables of docs/benchmarks.md, and not measured singly.
+    """
     rows, work = len(table), _work_a_row(task)
-    affordable = _WORK_A_SECOND * seconds / (rows * work)
+    affordable = path_work / (rows * work)
     count, core = _counts(rows, affordable)
     if table.times is not None:
         count = core = min(5, max(2, core))
@@ -59,7 +66,7 @@ def make_folds(task: Task, table: Table, seconds: float, seed: int) -> Folds:
     numbered = {k: (fit, rng.permutation(held)) for k, (fit, held) in enumerate(splits)}
     held_rows = np.cumsum([len(held) for _, held in splits])
     race = tuple(range(min(core, count, int(np.searchsorted(held_rows, _RACE_ROWS)) + 1)))
-    sample = max(1500, int(0.6 * _WORK_A_SECOND * seconds / work))
+    sample = max(1500, int(0.6 * path_work / work))
     if sample < 0.35 * len(splits[0][0]):
         race = (-1, -2)[: len(splits)]
         for fold in race:

@@ -1,28 +1,44 @@
-"""Predicts with a trained model, keeping an LLM's code out of the calling process."""
+"""Predicts with a model in workers, which keeps an LLM's code out of the calling process."""
 
 import numpy as np
 import pandas as pd
 
 from spio.runtime.errors import PlanError
 from spio.runtime.model import Model
-from spio.workers.executor import Job, Stopped
+from spio.workers.executor import Done, Executor, Job
 from spio.workers.local import LocalExecutor
 
-_SECONDS = 600.0
-_SECONDS_A_ROW = 0.01
+_ROWS_A_WORKER = 2000  # fewer take less time than opening the model does
+_SECONDS, _SECONDS_A_ROW = 600.0, 0.01  # after which a plan is taken to hang
 
 
 def predict(model: Model, X: pd.DataFrame) -> np.ndarray:
     if not model.generated:
         return model.predict(X)
-    seconds = _SECONDS + _SECONDS_A_ROW * len(X)
-    job = Job(f"{__name__}:_predict", {"model": model, "X": X}, seconds, confined=True)
-    with LocalExecutor(1) as workers:
-        ending = workers.run(job)
-    if isinstance(ending, Stopped):
-        raise PlanError(ending.step or "model_selection", ending.reason)
-    return np.asarray(ending.value, dtype=float)
+    with LocalExecutor(None) as executor:
+        return predict_in_workers(executor, model, X)
+
+
+def predict_in_workers(executor: Executor, model: Model, X: pd.DataFrame) -> np.ndarray:
+    count = max(1, min(executor.jobs, len(X) // _ROWS_A_WORKER))
+    jobs = [
+        Job(
+            f"{__name__}:_predict",
+            {"model": model, "X": X.iloc[rows]},
+            seconds=_SECONDS + _SECONDS_A_ROW * len(rows),
+            confined=model.generated,
+        )
+        for rows in np.array_split(np.arange(len(X)), count)
+    ]
+    parts = []
+    for job, first in zip(jobs, executor.run_all(jobs), strict=True):
+        # A worker that was killed from outside must not cost the whole run its model.
+        ending = first if isinstance(first, Done) else executor.run(job)
+        if not isinstance(ending, Done):
+            raise PlanError(ending.step or "model_selection", ending.reason)
+        parts.append(np.asarray(ending.value, dtype=float))
+    return np.concatenate(parts)
 
 
 def _predict(model: Model, X: pd.DataFrame) -> np.ndarray:
-    return model.predict(X)
+    return model.predict(X, threads=1)

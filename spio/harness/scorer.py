@@ -9,6 +9,7 @@ import numpy as np
 from spio.core.task import Table
 from spio.harness.folds import Folds
 from spio.harness.metrics import Metric
+from spio.harness.threshold import class_factors
 
 
 @dataclass(frozen=True)
@@ -53,33 +54,46 @@ class Scorer:
         loss = self.metric.loss(self.y, predictions, self.weights, factors)
         return loss if math.isfinite(loss) else math.inf
 
-    def essence(self, predictions: np.ndarray) -> np.ndarray:
-        """One number a row, linear in the predictions, from which `smooth` gives the row's loss."""
+    def class_factors(self, predictions: np.ndarray) -> tuple[float, ...] | None:
+        """The best decision threshold, for the metrics that have one."""
+        if not self.metric.needs_labels:
+            return None
+        return class_factors(predictions, lambda factors: self.loss(predictions, factors))
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def linear_terms(self, predictions: np.ndarray) -> np.ndarray:
+        """Each row's residual, or its true class's probability. A blend's are its members' mean."""
         if predictions.ndim == 2:
             return predictions[np.arange(len(self.y)), self.y]
         if self.metric.name == "rmsle":
             return (np.maximum(predictions, 0) + 1) / (self.y + 1)
         return predictions - self.y
 
-    def smooth(self, essence: np.ndarray) -> np.ndarray:
+    def row_losses(self, terms: np.ndarray) -> np.ndarray:
         """Each row's log loss, or squared or absolute error.
 
         Decisions rest on this rather than on ROC AUC or accuracy: it uses every row's whole
         prediction, so it is far less noisy, and it has a standard error.
         """
         if self.y.dtype.kind != "f":
-            return -np.log(essence + 1e-4)
+            return -np.log(terms + 1e-4)
         if self.metric.name == "rmsle":
-            return np.log(essence) ** 2
-        return np.abs(essence) if self.metric.name == "mae" else essence * essence
+            return np.log(terms) ** 2
+        return np.abs(terms) if self.metric.name == "mae" else terms * terms
 
     def smooth_loss(self, predictions: np.ndarray) -> float:
-        return float(np.average(self.smooth(self.essence(predictions)), weights=self.weights))
+        return float(
+            np.average(self.row_losses(self.linear_terms(predictions)), weights=self.weights)
+        )
 
     def gain(self, new: np.ndarray, old: np.ndarray) -> Gain:
-        before, after = (self.smooth(self.essence(predictions)) for predictions in (old, new))
-        share = np.ones(len(self.y)) if self.weights is None else self.weights
-        share = share / share.sum()
+        before, after = (
+            self.row_losses(self.linear_terms(predictions)) for predictions in (old, new)
+        )
+        share = self.row_weights / self.row_weights.sum()
         mean = share @ (before - after)
         noise = np.sqrt(np.sum(np.bincount(self.clusters, share * (before - after - mean)) ** 2))
         scale = max(abs(share @ before), 1e-300)

@@ -7,7 +7,7 @@ from typing import Any
 from spio.workers import wire
 
 
-class Store:
+class FitStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         folder.mkdir(parents=True, exist_ok=True)

@@ -2,40 +2,47 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from spio.core.evidence import Failed
 from spio.core.journal import Journal
-from spio.core.plan import MODULES, Module, Plan, PlanPath
+from spio.core.plan import PlanPath
 from spio.core.source import declared
 from spio.core.task import Table, Task
 from spio.harness.costs import Costs
-from spio.harness.dispatch import Dispatcher, Step
+from spio.harness.dispatch import Action, Dispatcher
 from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.metrics import Metric
 from spio.harness.records import Features, Trained
-from spio.harness.store import Store
-from spio.runtime.model import Fit
+from spio.harness.store import FitStore
+from spio.runtime.model import Fit, Member
 from spio.runtime.pipeline import Labels, Recipe
-from spio.workers.executor import Done, Input, Job, Output, Stopped
-from spio.workers.local import LocalExecutor
+from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
 
 Need = tuple[PlanPath, int]
 _FITTING = "spio.harness.fitting"
-_LONGEST = 86_400.0  # seconds
 
 
-@dataclass
-class Limits:
-    left: Callable[[], float]  # until all work must have ended
-    job_seconds: float  # so that no plan can take the whole budget
-    vital: bool = True  # while true, jobs hurry at the deadline but are not stopped
+class Deadlines(Protocol):
+    """How long fits may take. The scheduler decides."""
+
+    def may_start(self, expected: float) -> bool:
+        """Whether a job of this many seconds would end in time."""
+
+    def job_limit(self, path: PlanPath) -> float:
+        """Beyond this many seconds, the plan itself is at fault."""
+
+    def job_seconds(self, path: PlanPath) -> float:
+        """After which a job that starts now is killed."""
+
+    def training_seconds(self, path: PlanPath, first: bool) -> float:
+        """What its model is told to keep to."""
 
 
 class Trainer:
@@ -46,14 +53,16 @@ class Trainer:
         folds: Folds,
         metric: Metric,
         seed: int,
-        workers: LocalExecutor,
-        limits: Limits,
+        executor: Executor,
+        deadlines: Deadlines,
         journal: Journal,
         folder: Path,
     ) -> None:
-        self._task, self._table, self._folds, self._metric = task, table, folds, metric
-        self._seed, self._workers, self._limits, self._journal = seed, workers, limits, journal
-        self._store = Store(folder)
+        self.task, self.table, self.folds, self.metric = task, table, folds, metric
+        self._seed, self._executor, self._deadlines = seed, executor, deadlines
+        self._journal = journal
+        self._store = FitStore(folder)
+        self._fitted = cache(self._store.fitted)  # so that members share a prefix's bytes
         self._sent: set[int] = set()
         self._writing = threading.Lock()
         self.features: dict[tuple[str, int], Features] = {}  # by prefix key and fold
@@ -63,8 +72,9 @@ class Trainer:
         self.costs = Costs(folds, len(table), self.features, self.trained, self._cached)
         self._retried: set[tuple[str, int]] = set()
         self._active: set[tuple[str, int]] = set()
+        self._closed = False
         self._recall()
-        self._dispatcher: Dispatcher[Need] = Dispatcher(workers.jobs, self._steps)
+        self._dispatcher: Dispatcher[Need] = Dispatcher(executor.jobs, self._actions)
 
     def train(self, needs: Iterable[Need]) -> None:
         """Return when each is trained, has failed, or cannot be finished in time."""
@@ -76,13 +86,18 @@ class Trainer:
     def make_room(self) -> None:
         self._dispatcher.make_room()
 
-    def stop(self) -> None:
-        """Kill what is running, and start nothing more."""
-        self._limits.left, self._limits.vital = lambda: 0.0, False
-        self._dispatcher.close(self._workers.kill)
-
     def close(self) -> None:
-        self.stop()
+        """Kill what is running, and start nothing more."""
+        self._closed = True
+        self._dispatcher.close(self._executor.kill)
+
+    def has(self, path: PlanPath, fold: int) -> bool:
+        return (path.key, fold) in self.trained
+
+    def loss(self, trained: Trained, fold: int) -> float:
+        held, weights = self.folds.splits[fold][1], self.table.weights
+        weights = None if weights is None else weights[held]
+        return self.metric.loss(self.table.y[held], trained.predictions, weights)
 
     def failure(self, path: PlanPath) -> Failed | None:
         failed = self._failures.get(path.prefix_key) or self._failures.get(path.key)
@@ -92,20 +107,23 @@ class Trainer:
         """Each fold has a seed of its own, so that averaging them averages over seeds too."""
         first = self.trained.get((path.key, first_of(fold))) or self.trained.get((path.key, -1))
         return Recipe(
-            self._task.kind,
-            len(self._task.classes),
-            self._metric.name,
-            dict(self._task.columns),
+            self.task.kind,
+            len(self.task.classes),
+            self.metric.name,
+            dict(self.task.columns),
             (self._seed + abs(fold)) % 2**31,
             {step: plan.code for step, plan in path.steps.items()},
             {**(first.learnt if first else {}), **path.params},
         )
 
-    def fit(self, path: PlanPath, fold: int) -> Fit:
-        prefix = self._store.fitted(f"prefix-{path.prefix_key}-{fold}")
-        return Fit(prefix, self._store.fitted(f"model-{path.key}-{fold}"))
+    def member(self, path: PlanPath, folds: Iterable[int], weight: float = 1.0) -> Member:
+        """The path's fits on these folds, as a member of a model."""
+        names = [(f"prefix-{path.prefix_key}-{k}", f"model-{path.key}-{k}") for k in folds]
+        fits = tuple(Fit(*map(self._fitted, pair)) for pair in names)
+        ids = {step: plan.id for step, plan in path.steps.items()}
+        return Member(weight, ids, self.recipe(path), fits, path.generated)
 
-    def _steps(self, need: Need) -> list[Step]:
+    def _actions(self, need: Need) -> list[Action]:
         path, fold = need
         name, prefix = (path.key, fold), (path.prefix_key, fold)
         if name in self._active:
@@ -114,16 +132,16 @@ class Trainer:
             return []
         # A first fold can cut its training short; the others must be like it, or not be at all.
         expected = 0.0 if fold == first_of(fold) else self.costs.fold_seconds(path, fold)
-        if not self._limits.vital and self._limits.left() <= expected + 0.1:
+        if self._closed or not self._deadlines.may_start(expected):
             return []
-        steps: list[Step] = []
+        actions: list[Action] = []
         if fold != first_of(fold) and self._learns(path):
-            steps = self._steps((path, first_of(fold)))
-            if not steps and (path.key, first_of(fold)) not in self.trained:
+            actions = self._actions((path, first_of(fold)))
+            if not actions and (path.key, first_of(fold)) not in self.trained:
                 return []
         if prefix not in self._cached:
-            return [*steps, (prefix, partial(self._prepare, path, fold))]
-        return steps or [(name, partial(self._train, path, fold))]
+            return [*actions, (prefix, partial(self._prepare, path, fold))]
+        return actions or [(name, partial(self._train, path, fold))]
 
     @staticmethod
     def _learns(path: PlanPath) -> bool:
@@ -132,18 +150,20 @@ class Trainer:
 
     def _prepare(self, path: PlanPath, fold: int) -> None:
         key = path.prefix_key
-        rows, cache = self._rows(fold), f"{key}-{fold}"
+        rows, features = self._rows(fold), f"{key}-{fold}"
         arguments = {
             "recipe": self.recipe(path, fold),
             "fold": rows,
-            "cache": Output(cache),
+            "cache": Output(features),
             "describe": fold == first_of(fold),
         }
-        confined = any(plan.source == "llm" for plan in path.plans[:2])
-        job = Job(f"{_FITTING}:prepare_features", arguments, self._allowed(path), confined)
-        ending = self._workers.run(job)
+        confined = any(plan.source == "llm" for plan in path.prefix)
+        job = Job(
+            f"{_FITTING}:prepare_features", arguments, self._deadlines.job_seconds(path), confined
+        )
+        ending = self._executor.run(job)
         if isinstance(ending, Stopped):
-            return self._fail(key, path, fold, job, ending, _least_proven(path.plans[:2]))
+            return self._fail(key, path, fold, job, ending, _least_proven(path))
         value = {**ending.value, "seconds": ending.seconds}
         self._store.put(f"prefix-{key}-{fold}", value)
         self.features[key, fold] = Features.of(value)
@@ -153,18 +173,17 @@ class Trainer:
     def _train(self, path: PlanPath, fold: int) -> None:
         self._active.add((path.key, fold))
         try:
-            cache, allowed = Input(f"{path.prefix_key}-{fold}"), self._allowed(path)
+            features, allowed = (
+                Input(f"{path.prefix_key}-{fold}"),
+                self._deadlines.job_seconds(path),
+            )
             recipe = self.recipe(path, fold)
             if fold == first_of(fold):
                 recipe = replace(recipe, params=dict(path.params))
-            share, least = (
-                0.8 if fold == first_of(fold) else 0.92,
-                0.7 if self._limits.vital else 0.1,
-            )
-            hurry = max(share * min(allowed, self._limits.left()) - 0.1, least)
-            arguments = {"recipe": recipe, "cache": cache, "seconds": hurry}
+            hurry = self._deadlines.training_seconds(path, fold == first_of(fold))
+            arguments = {"recipe": recipe, "cache": features, "seconds": hurry}
             job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated)
-            ending = self._checked(self._workers.run(job), fold)
+            ending = self._checked(self._executor.run(job), fold)
             if isinstance(ending, Stopped):
                 self._fail(path.key, path, fold, job, ending, "model_selection")
             else:
@@ -176,7 +195,7 @@ class Trainer:
         """The worker checks its output too, but plan code runs in that process."""
         if isinstance(ending, Stopped) or fold == ALL_ROWS:
             return ending
-        rows, classes = len(self._folds.splits[fold][1]), len(self._task.classes)
+        rows, classes = len(self.folds.splits[fold][1]), len(self.task.classes)
         try:
             predictions = Trained.of({**ending.value, "seconds": 0.0}).predictions
             if predictions.shape == ((rows, classes) if classes else (rows,)):
@@ -188,11 +207,8 @@ class Trainer:
 
     def _record(self, path: PlanPath, fold: int, value: dict[str, Any]) -> None:
         self._store.put(f"model-{path.key}-{fold}", value)
-        trained, loss = Trained.of(value), math.nan
-        if fold != ALL_ROWS:
-            held, weights = self._folds.splits[fold][1], self._table.weights
-            weights = None if weights is None else weights[held]
-            loss = self._metric.loss(self._table.y[held], trained.predictions, weights)
+        trained = Trained.of(value)
+        loss = math.nan if fold == ALL_ROWS else self.loss(trained, fold)
         self._journal.append(
             "fold",
             path=path.key,
@@ -206,46 +222,30 @@ class Trainer:
         self.trained[path.key, fold] = trained
 
     def _fail(
-        self, key: str, path: PlanPath, fold: int, job: Job, ending: Stopped, likely: Module
+        self, key: str, path: PlanPath, fold: int, job: Job, ending: Stopped, likely: str
     ) -> None:
-        if ending.cause == "timeout" and job.seconds < self._most_seconds(path):
+        if ending.cause == "timeout" and job.seconds < self._deadlines.job_limit(path):
             return  # it was given only what was left of the run's time
-        if ending.cause in ("timeout", "crash") and self._limits.left() <= 0.1:
-            if not self._limits.vital:
-                return  # the run's time ended, which is no fault of the plan
-        elif ending.cause == "crash" and (key, fold) not in self._retried:
+        over = self._closed or not self._deadlines.may_start(0.0)
+        if ending.cause in ("timeout", "crash") and over:
+            return  # the run's time ended, which is no fault of the plan
+        if ending.cause == "crash" and (key, fold) not in self._retried:
             self._retried.add((key, fold))  # something else may have killed the worker
             return
-        module = next((name for name in MODULES if name == ending.step), likely)
-        self._failures[key] = Failed(path, module, ending.reason, ending.cause, ending.printed)
-        self._journal.append(
-            "failure",
-            path=path.key,
-            plans=path.ids,
-            module=module,
-            cause=ending.cause,
-            reason=ending.reason,
-        )
-
-    def _allowed(self, path: PlanPath) -> float:
-        limits = self._limits
-        return _LONGEST if limits.vital else min(limits.left(), self._most_seconds(path))
-
-    def _most_seconds(self, path: PlanPath) -> float:
-        """Built-in plans size themselves to the budget; others may run for ever."""
-        builtin = all(plan.source == "builtin" for plan in path.plans)
-        return _LONGEST if builtin else self._limits.job_seconds
+        step = ending.step if ending.step and ending.step in path.steps else likely
+        self._failures[key] = Failed(path, step, ending.reason, ending.cause, ending.printed)
+        self._failures[key].report(self._journal)
 
     def _rows(self, fold: int) -> Input:
         """A fold's rows, sent once for all the jobs that read them."""
-        key, table = f"rows-{fold}", self._table
+        key, table = f"rows-{fold}", self.table
         with self._writing:
             if fold not in self._sent:
                 everything = np.arange(len(table)), np.arange(0)
-                fit, held = everything if fold == ALL_ROWS else self._folds.splits[fold]
+                fit, held = everything if fold == ALL_ROWS else self.folds.splits[fold]
                 part = table.take(fit)
                 labels = Labels(part.y, part.weights, part.groups, part.times)
-                self._workers.put(key, (part.X, labels, table.take(held).X))
+                self._executor.put(key, (part.X, labels, table.take(held).X))
                 self._sent.add(fold)
         return Input(key)
 
@@ -261,8 +261,8 @@ class Trainer:
                     self.trained[key, fold] = Trained.of(value)
 
 
-def _least_proven(plans: tuple[Plan, ...]) -> Module:
-    """Whom to blame when a process dies without saying."""
-    return max(
-        reversed(plans), key=lambda plan: (plan.source != "builtin", not plan.baseline)
-    ).module
+def _least_proven(path: PlanPath) -> str:
+    """Which step before the model to blame, when its process dies without saying."""
+    newest_first = reversed(path.plans[:-2])
+    culprit = max(newest_first, key=lambda plan: (plan.source != "builtin", not plan.baseline))
+    return next(step for step, plan in path.steps.items() if plan is culprit)

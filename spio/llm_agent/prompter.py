@@ -1,9 +1,9 @@
-"""Fills the templates of `modules/prompts/` from the task and the evidence."""
+"""Fills the templates of `prompts/` from the task and the evidence."""
 
 import ast
 import platform
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
 from typing import Any
@@ -19,7 +19,6 @@ from spio.modules.agent import Context
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 _HISTORY, _IMPORTANT = 24, 15
 _LONGEST_CODE = {False: 2500, True: 7000}  # characters, by whether the LLM wrote it
-_FIT_SHARE = 0.08  # of the worker time that the whole search has for one fold
 
 
 @dataclass(frozen=True)
@@ -49,30 +48,34 @@ class Prompter:
             "metric": context.metric,
             "higher_is_better": self._score(0.1) > self._score(0.2),
             "rows": context.profile.rows,
-            "fit_seconds": f"{max(0.3, _FIT_SHARE * context.pace):.1f}",
+            "fit_seconds": f"{context.time.written_fit:.1f}",
             "sharing": self._sharing,
         }
         text, short = (self._render(template, short=short, **values) for short in (False, True))
         return Prompt(self._render("system"), text, short)
 
     def steps(
-        self, plans: Sequence[Plan], evidence: Evidence, whole: Module | None = None
+        self, plans: Sequence[Plan], evidence: Evidence, whole: Plan | None = None
     ) -> list[dict[str, Any]]:
         """Each plan's code, and what it gave when it ran. Long code is outlined, but `whole`'s."""
         steps = []
         for at, plan in enumerate(plans):
             chain = plans[: at + 1]
-            ran = [s for s in evidence.scored if _codes(s.path.plans[: at + 1]) == _codes(chain)]
-            output = ran[0].outputs.get(plan.module) if ran else None
+            ran = [
+                s
+                for s in evidence.scored
+                if _codes(s.path.steps.values())[: at + 1] == _codes(chain)
+            ]
+            output = [*ran[0].outputs.values(), None, None][at] if ran else None
             code = self._sharing.code(plan)
-            if len(code) > _LONGEST_CODE[plan.source == "llm"] and plan.module != whole:
+            if len(code) > _LONGEST_CODE[plan.source == "llm"] and plan != whole:
                 code = _outline(code)
             steps.append(
                 {
                     "module": plan.module,
                     "name": plan.name,
                     "yours": plan.source == "llm",
-                    "whole": plan.module == whole,
+                    "whole": plan == whole,
                     "code": code,
                     "output": self._sharing.output(output, chain) if output else [],
                     "score": self.score(ran[0]) if ran and plan.module not in MODULES[:2] else "",
@@ -84,7 +87,8 @@ class Prompter:
         """A line for each plan that has been judged, the latest last."""
         lines = {}
         for plan in evidence.plans.values():
-            status, outcomes = evidence.status[plan.id], evidence.outcomes_of(plan)
+            status = evidence.status[plan.id]
+            outcomes = [o for o in evidence.outcomes.values() if o.path[plan.module].id == plan.id]
             if status in ("proposed", "skipped"):
                 continue
             author = "yours" if plan.source == "llm" else "not yours"
@@ -101,13 +105,12 @@ class Prompter:
             lines[plan.module, plan.name, plan.source] = line
         return list(lines.values())[-_HISTORY:]
 
-    def standing(self, path: PlanPath | None, evidence: Evidence) -> Mapping[str, Any] | None:
+    def standing(self, path: PlanPath, evidence: Evidence) -> Mapping[str, Any] | None:
         """The path to beat: its score, and the features that its model leant on."""
-        outcome = evidence.outcomes.get(path.key) if path else None
-        if not isinstance(outcome, Scored):
+        if (outcome := evidence.score_of(path)) is None:
             return None
         top = sorted(outcome.importance.items(), key=lambda item: -item[1])[:_IMPORTANT]
-        names = self._sharing.names([name for name, _ in top], outcome.path.plans[:2])
+        names = self._sharing.names([name for name, _ in top], outcome.path.prefix)
         shares = [f"{quoted(n)} {share:.0%}" for n, (_, share) in zip(names, top, strict=True)]
         return {
             "label": outcome.path.label,
@@ -117,12 +120,12 @@ class Prompter:
         }
 
     def described(self, path: PlanPath, evidence: Evidence) -> Mapping[str, Any]:
-        outcome = evidence.outcomes.get(path.key)
+        outcome = evidence.score_of(path)
         return {
             "plans": [(p.module, p.name, self._sharing.rationale(p)[:240]) for p in path.plans],
             "params": dict(path.params),
-            "score": self.score(outcome) if isinstance(outcome, Scored) else "",
-            "seconds": f"{outcome.seconds:.1f}" if isinstance(outcome, Scored) else "",
+            "score": self.score(outcome) if outcome else "",
+            "seconds": f"{outcome.seconds:.1f}" if outcome else "",
         }
 
     def score(self, outcome: Scored) -> str:
@@ -133,7 +136,7 @@ class Prompter:
         return self._templates.get_template(f"{template}.md").render(values).strip()
 
 
-def _codes(plans: Sequence[Plan]) -> list[tuple[Module, str]]:
+def _codes(plans: Iterable[Plan]) -> list[tuple[Module, str]]:
     return [(plan.module, plan.code) for plan in plans]
 
 

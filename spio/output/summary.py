@@ -2,14 +2,16 @@
 
 import json
 import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spio import __version__
-from spio.core.evidence import Evidence
+from spio.core import __version__
+from spio.core.evidence import Evidence, facts_of
+from spio.core.plan import MODULES, PlanPath
 from spio.core.task import Table, Task
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
@@ -24,27 +26,32 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def describe_choice(model: Model, evidence: Evidence) -> dict[str, Any]:
+def describe_choice(model: Model, paths: Sequence[PlanPath], evidence: Evidence) -> dict[str, Any]:
     plans = [
-        {
-            "id": plan.id,
-            "name": plan.name,
-            "module": plan.module,
-            "round": plan.round,
-            "parent": plan.parent,
-            "baseline": plan.baseline,
-            "source": plan.source,
-            "status": evidence.status.get(plan.id, "proposed"),
-            "gain": evidence.gains.get(plan.id),
-            "rationale": plan.rationale,
-        }
+        facts_of(plan) | {"status": evidence.status[plan.id], "gain": evidence.gains.get(plan.id)}
         for plan in evidence.plans.values()
     ]
+    members = zip(model.members, paths, strict=True)
     return {
-        "members": [{"weight": m.weight, "plans": dict(m.plans)} for m in model.members],
+        "members": [{"weight": member.weight, "plans": path.ids} for member, path in members],
         "plans": plans,
         "versions": {"spio": __version__, **library_versions()},
     }
+
+
+def path_plans(summary: Mapping[str, Any], ids: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The summary's entries for a path's plans, from the id of each module's newest.
+
+    The rest of a stack of feature plans are the newest one's ancestors.
+    """
+    plans = {plan["id"]: plan for plan in summary["plans"]}
+    found = []
+    for plan in (plans[ids[module]] for module in MODULES if ids.get(module) in plans):
+        stack = [plan]
+        while (below := plans.get(stack[0]["parent"])) and below["module"] == plan["module"]:
+            stack.insert(0, below)
+        found += stack
+    return found
 
 
 def oof_frame(

@@ -23,7 +23,7 @@ from .model import Fit, Member, Model
 from .pipeline import Recipe
 from .schema import Schema
 
-FORMAT = 1
+FORMAT = 2  # in 1, which reads as it is, a member had a single feature step
 PROBE_ROWS = 64
 
 Predict = Callable[[Model, pd.DataFrame], np.ndarray]

@@ -1,167 +1,78 @@
-"""The method: four agents plan in turn, the harness measures, and the optimizer chooses."""
+"""The method: the modules' agents plan in turn, the harness measures, the optimizer chooses."""
 
-import os
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from spio.core.budget import Budget
-from spio.core.evidence import Failed, Scored
+from spio.core.evidence import Evidence, Failed
 from spio.core.journal import Journal
-from spio.core.plan import MODULES, Module, Plan
-from spio.core.settings import Settings
-from spio.core.task import Table, Task
-from spio.harness.trainer import Need
-from spio.search.conclude import Conclusion, NoModel
-from spio.search.lab import Lab
-from spio.search.own_plans import own_plans, read_plan
-from spio.search.race import ensemble_of
+from spio.core.plan import Module, Plan, module_of
+from spio.modules.agent import Agent, Context
+from spio.search.finalize import Finalizer, Ranker
+from spio.search.race import Race
 from spio.search.result import SearchResult
-from spio.search.tune import first_work
-from spio.workers.local import LocalExecutor
-
-if TYPE_CHECKING:
-    from spio.search.advice.advisor import Advisor
-
-__all__ = ["NoModel", "search"]
-
-_FEATURE_SHARE = 0.26  # of the budget, within which features are settled before models are paid for
-_PATIENCE = 4  # rounds that may pass without a better blend
-_PROGRESS = 0.0005  # the share of the loss that counts as better
+from spio.search.scheduler import Scheduler
+from spio.search.tune import first_fits
 
 
-def search(
-    task: Task,
-    table: Table,
-    settings: Settings,
-    *,
-    budget: Budget,
-    journal: Journal,
-    folder: Path,
-    reserve: float = 1.0,
-    predict_rows: int = 0,
-) -> SearchResult:
-    """Leaves `reserve` seconds of the budget, and the time to predict `predict_rows` rows."""
-    for module in MODULES:
-        for file in getattr(settings.modules, module).plans:
-            read_plan(module, file)
-    with LocalExecutor(settings.jobs or _cores(), settings.budget.memory_gb) as workers:
-        lab = Lab(task, table, settings, budget, journal, workers, folder)
-        advisor = None
-        try:
-            if settings.llm.provider != "none":
-                from spio.search.advice.advisor import Advisor
+@dataclass(frozen=True)
+class Loop:
+    agents: Mapping[Module, Sequence[Agent]]  # of the modules that are enabled
+    order: Callable[[int], Iterable[Module]]  # of a round's turns
+    rank: Ranker | None  # for finalists that measuring cannot tell apart
+    context: Callable[[], Context]  # the task, the evidence and the time, as they are now
+    evidence: Evidence
+    race: Race
+    scheduler: Scheduler
+    finalizer: Finalizer
+    journal: Journal
 
-                advisor = Advisor(lab, folder)
-            conclusion = Conclusion(lab, advisor, reserve, predict_rows)
-            try:
-                conclusion.keep_time()
-                if advisor and settings.preset == "paper":
-                    return conclusion.of_ranking(advisor.paper()) or _fallback(lab, conclusion)
-                _first_model(lab)
-                _rounds(lab, advisor, conclusion)
-                return conclusion.reach()
-            except KeyboardInterrupt:
-                return conclusion.interrupted()
-        finally:
-            lab.trainer.close()
-            if advisor:
-                advisor.close()
+    def run(self) -> SearchResult:
+        self._prepare("preprocessing")  # it needs no evidence
+        self.race.baseline()
+        for round in self.scheduler.rounds(self.evidence, self.race.blend_loss):
+            for module in self._turns(round):
+                self._prepare(module)
+                for agent in self.agents[module]:
+                    plans = agent.propose(self.context())
+                    self.measure(agent, plans)
+        return self.finalizer.choose(self.rank, self.mend)
 
+    def measure(self, agent: Agent, plans: list[Plan]) -> None:
+        """Race an agent's plans, and then whatever it makes of their outcomes."""
+        while plans:
+            outcomes = self.race.run(plans)
+            plans = agent.revise(self.context(), outcomes)
 
-def _first_model(lab: Lab) -> None:
-    """One fold of the all-baseline path, however short the time: then there is always a model."""
-    lab.journal.append("stage", round=1, module="baseline")
-    lab.limits.vital = True
-    lab.trainer.queue((lab.base, fold) for fold in lab.folds.race[:2])
-    (outcome,) = lab.trial([lab.base])
-    lab.limits.vital = False
-    if isinstance(outcome, Failed):
-        raise NoModel.after(outcome)
-    for plan in lab.base.plans:
-        lab.mark(plan, "kept")
+    def mend(self, rejected: Failed) -> None:
+        """Give the agents a chance to answer the gate's finding on a chosen path."""
+        for agent in self.agents.get(module_of(rejected.step), ()):
+            self.measure(agent, agent.revise(self.context(), [rejected]))
 
+    def _prepare(self, module: Module) -> None:
+        for agent in self.agents.get(module, ()):
+            agent.prepare(self.context())
 
-def _fallback(lab: Lab, conclusion: Conclusion) -> SearchResult:
-    lab.journal.warn("No pipeline of the LLM's could be used, so the model is SPIO's baseline.")
-    _first_model(lab)
-    return conclusion.reach()
-
-
-def _rounds(lab: Lab, advisor: "Advisor | None", conclusion: Conclusion) -> None:
-    lowest, idle = float("inf"), 0
-    while lab.free > 0 and idle < _PATIENCE:
-        known = len(lab.evidence.plans)
-        for module in _turns(lab, advisor):
-            if lab.free <= 0:
+    def _turns(self, round: int) -> Iterator[Module]:
+        """The modules that the scheduler lets act in this round."""
+        scheduler, known = self.scheduler, len(self.evidence.plans)
+        for module in self.order(round):
+            if scheduler.free <= 0:
                 return
-            lab.journal.append("stage", round=lab.round, module=module)
-            if advisor:
-                advisor.begin(module)
-            lab.ahead = _tuning_ahead(lab) if module == "model_selection" else []
-            lab.contest(_candidates(lab, module))
-            if advisor:
-                advisor.finish(module)
-            conclusion.keep_time()
-        if lab.round == lab.settings.search.rounds or len(lab.evidence.plans) == known:
-            return
-        if finished := lab.finished():
-            core = lab.folds.core
-            loss = lab.judge(core).smooth_loss(ensemble_of(lab, finished[:24], core))
-            lowest, idle = min(loss, lowest), 0 if loss < lowest * (1 - _PROGRESS) else idle + 1
-        lab.round += 1
-
-
-def _turns(lab: Lab, advisor: "Advisor | None") -> Iterator[Module]:
-    settings = lab.settings
-    enabled = [module for module in MODULES if getattr(settings.modules, module).enabled]
-    if advisor and settings.search.planner != "fixed":
-        yield from advisor.order(lab.round)
-    elif settings.search.planner != "fixed":
-        from spio.search.advice.topology import order
-
-        yield from order(settings.search.planner, settings.seed, lab.round, enabled)
-    else:
-        for module in enabled:
-            if module == "model_selection" and _features_unsettled(lab):
+            if scheduler.too_late_for(module):
+                continue
+            models = module == "model_selection"
+            early = models and scheduler.features_come_first() and len(self.evidence.plans) > known
+            if early and self._preview("feature_engineering"):
                 return
+            self.journal.append("stage", round=round, module=module)
+            # While a model learns its settings on one core, the others can begin the tuning.
+            tuning = self._preview("tuning")[:1] if models else []
+            scheduler.expect(
+                need for plan in tuning for need in first_fits(self.race.evaluator, plan)
+            )
             yield module
+            self.finalizer.forecast()
 
-
-def _features_unsettled(lab: Lab) -> bool:
-    """Models that are fitted before the features are settled must be paid for twice."""
-    modules = lab.settings.modules
-    if lab.settings.search.rounds is not None or not modules.feature_engineering.enabled:
-        return False
-    if lab.budget.spent > _FEATURE_SHARE * lab.budget.seconds or not modules.candidates:
-        return False
-    active = any(p.round == lab.round and not p.baseline for p in lab.evidence.plans.values())
-    return bool(active and lab.agents["feature_engineering"].candidates(lab.context()))
-
-
-def _candidates(lab: Lab, module: Module) -> list[Plan]:
-    plans = []
-    # Past its share of the time, a change of features would come too late for the models to use.
-    late = module in MODULES[:2] and lab.round > 1 and lab.left < 0.45 * lab.budget.seconds
-    if not late and isinstance(lab.evidence.outcomes.get(lab.base.key), Scored):
-        plans = lab.agents[module].candidates(lab.context())[: lab.settings.modules.candidates]
-    if lab.settings.review and plans:
-        from spio.search.advice.review import review
-
-        plans = review(plans, lab)
-    return [*own_plans(lab, module), *plans]
-
-
-def _tuning_ahead(lab: Lab) -> list[Need]:
-    """While a model learns its settings on one core, the others can begin the tuning."""
-    modules = lab.settings.modules
-    if not (modules.tuning.enabled and modules.candidates) or lab.settings.review:
-        return []
-    plans = lab.agents["tuning"].candidates(lab.context())[:1]
-    return [need for plan in plans for need in first_work(lab, plan)]
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    def _preview(self, module: Module) -> list[Plan]:
+        agents = self.agents.get(module, ())
+        return [plan for agent in agents for plan in agent.preview(self.context())]

@@ -1,4 +1,4 @@
-"""SPIO-S and SPIO-E: which paths make the model, and with what weights."""
+"""Which paths make the model, and with what weights: SPIO-S or SPIO-E, on the evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from spio.core.plan import PlanPath
+from spio.core.settings import Settings
+from spio.ensembles import spio_e, spio_s
 from spio.ensembles.greedy import greedy
-from spio.ensembles.top_k import top_k
-from spio.ensembles.vote import combine
-from spio.harness.folds import first_of
-from spio.harness.scorer import Scorer
-from spio.search.lab import Lab
+from spio.harness.evaluator import Evaluator
+from spio.harness.folds import same_kind
 
-_MOST_CANDIDATES = 24
+MOST_CANDIDATES = 24  # bounds the time to choose; not tuned
 _CROSS_FITS = 4
 
 
@@ -21,74 +20,92 @@ _CROSS_FITS = 4
 class Choice:
     paths: tuple[PlanPath, ...]  # heaviest first
     weights: tuple[float, ...]
-    candidates: tuple[PlanPath, ...]
-    folds: tuple[int, ...]  # that all the candidates have
+    candidates: tuple[PlanPath, ...]  # among which the weights were fitted, if they were
+    folds: tuple[int, ...]  # on which they were compared
 
 
-def ranked(lab: Lab) -> tuple[list[PlanPath], tuple[int, ...]]:
+def ranked(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
     """The paths that can be compared, best first by the metric, and the folds that they share.
 
     If time ran out before any had all the core folds, those that got furthest.
     """
-    paths, folds = lab.finished(), lab.folds.core
+    evidence = evaluator.evidence
+    paths, folds = evidence.finished, evaluator.folds.core
     if not paths:
-        scored = [s for s in lab.evidence.scored if s.path.key not in lab.rejected]
-        covers = [
-            tuple(sorted(k for k in s.losses if first_of(k) == first_of(max(s.losses))))
-            for s in scored
-        ]
+        scored = [s for s in evidence.scored if s.path.key not in evidence.rejected]
+        covers = [same_kind(s.losses) for s in scored]
         folds = max(covers, key=lambda cover: (cover[0] >= 0, len(cover)), default=())
         paths = [s.path for s in scored if s.losses.keys() >= set(folds)]
-    return sorted(paths, key=lambda path: lab.loss(path, folds)), folds
+    return sorted(paths, key=lambda path: evaluator.loss(path, folds)), folds
 
 
-def within_noise(lab: Lab, paths: Sequence[PlanPath], folds: Sequence[int]) -> list[PlanPath]:
+def within_noise(
+    evaluator: Evaluator, paths: Sequence[PlanPath], folds: Sequence[int]
+) -> list[PlanPath]:
     """The best of ranked `paths`, and those that it does not beat by a standard error."""
-    judge, best = lab.judge(folds), lab.oof(paths[0], folds)
-    gains = [judge.gain(lab.oof(path, folds), best) for path in paths]
+    gains = [evaluator.gain(path, paths[0], folds) for path in paths]
     return [path for path, gain in zip(paths, gains, strict=True) if gain.mean >= -gain.noise]
 
 
 def choose(
-    lab: Lab, paths: Sequence[PlanPath], folds: tuple[int, ...], as_ranked: bool = False
+    evaluator: Evaluator, settings: Settings, paths: Sequence[PlanPath], folds: tuple[int, ...]
 ) -> Choice:
-    """Choose among `paths`, which come best first. `as_ranked` passes over no near-duplicate."""
-    settings, judge = lab.settings.optimizer, lab.judge(folds)
-    if settings.name == "s":
-        path = paths[min(settings.rank, len(paths)) - 1]
-        return Choice((path,), (1.0,), (path,), folds)
-    if as_ranked and settings.k != "auto":
-        paths = paths[: int(settings.k)]
-    paths = _varied(paths) if settings.k == "auto" else paths
-    essences = np.array([judge.essence(lab.oof(path, folds)) for path in paths])
-    if settings.k == "auto":
-        weights = greedy(essences, judge.smooth, _row_weights(judge), lab.settings.seed)
+    """Choose among `paths`, which come best first."""
+    optimizer, candidates = settings.optimizer, tuple[PlanPath, ...]()
+    if optimizer.name == "s":
+        weights = spio_s.select(len(paths), optimizer.rank)
+    elif optimizer.k == "auto":
+        paths = candidates = tuple(_varied(paths))
+        weights = _greedy(evaluator, paths, folds, settings.seed)
     else:
-        weights = top_k(essences, int(settings.k))
+        weights = spio_e.top_k(_terms(evaluator, paths, folds), int(optimizer.k))
     order = [i for i in np.argsort(-weights, kind="stable") if weights[i] > 0]
     members = tuple(paths[i] for i in order)
-    return Choice(members, tuple(weights[order].tolist()), tuple(paths), folds)
+    return Choice(members, tuple(weights[order].tolist()), candidates, folds)
 
 
-def out_of_fold(lab: Lab, choice: Choice, folds: tuple[int, ...]) -> np.ndarray:
+def best_blend(evaluator: Evaluator, paths: Sequence[PlanPath], folds: Sequence[int]) -> np.ndarray:
+    """What the greedy blend of these paths predicts on these folds."""
+    predictions = [evaluator.oof(path, folds) for path in paths]
+    return spio_e.combine(predictions, _greedy(evaluator, paths, folds))
+
+
+def out_of_fold(
+    evaluator: Evaluator, choice: Choice, folds: Sequence[int], seed: int
+) -> np.ndarray:
     """The choice's predictions on `folds`, none of them made with weights fitted to its own row.
 
     Weights that are scored on the rows that chose them look better than they are. So each quarter
     of those rows is predicted by the selection that the other three lead to.
     """
-    predictions = combine([lab.oof(path, folds) for path in choice.paths], choice.weights)
-    if lab.settings.optimizer.k != "auto" or len(choice.candidates) == 1:
+    predictions = spio_e.combine([evaluator.oof(p, folds) for p in choice.paths], choice.weights)
+    if len(choice.candidates) < 2:
         return predictions
-    judge = lab.judge(choice.folds)
-    options = [lab.oof(path, choice.folds) for path in choice.candidates]
-    essences = np.array([judge.essence(option) for option in options])
-    places = np.searchsorted(lab.judge(folds).positions, judge.positions)
-    parts = (np.random.default_rng(0).permutation(len(places)) % _CROSS_FITS)[judge.clusters]
+    scorer = evaluator.scorer(choice.folds)
+    options = [evaluator.oof(path, choice.folds) for path in choice.candidates]
+    places = np.searchsorted(evaluator.scorer(folds).positions, scorer.positions)
+    parts = (np.random.default_rng(0).permutation(len(places)) % _CROSS_FITS)[scorer.clusters]
     for part in range(_CROSS_FITS):
         held = parts == part
-        weights = greedy(essences, judge.smooth, _row_weights(judge) * ~held, lab.settings.seed)
-        predictions[places[held]] = combine([option[held] for option in options], weights)
+        weights = _greedy(evaluator, choice.candidates, choice.folds, seed, ~held)
+        predictions[places[held]] = spio_e.combine([option[held] for option in options], weights)
     return predictions
+
+
+def _terms(evaluator: Evaluator, paths: Sequence[PlanPath], folds: Sequence[int]) -> np.ndarray:
+    scorer = evaluator.scorer(folds)
+    return np.array([scorer.linear_terms(evaluator.oof(path, folds)) for path in paths])
+
+
+def _greedy(
+    evaluator: Evaluator,
+    paths: Sequence[PlanPath],
+    folds: Sequence[int],
+    seed: int = 0,
+    rows: np.ndarray | bool = True,
+) -> np.ndarray:
+    scorer, terms = evaluator.scorer(folds), _terms(evaluator, paths, folds)
+    return greedy(terms, scorer.row_losses, scorer.row_weights * rows, seed)
 
 
 def _varied(paths: Sequence[PlanPath]) -> list[PlanPath]:
@@ -100,8 +117,4 @@ def _varied(paths: Sequence[PlanPath]) -> list[PlanPath]:
         counts[family] = counts.get(family, 0) + 1
         if counts[family] <= 3:
             kept.append(path)
-    return kept[:_MOST_CANDIDATES]
-
-
-def _row_weights(judge: Scorer) -> np.ndarray:
-    return np.ones(len(judge.y)) if judge.weights is None else judge.weights
+    return kept[:MOST_CANDIDATES]

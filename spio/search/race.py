@@ -1,133 +1,208 @@
-"""Races one module's plans fold by fold, and drops the losers early."""
+"""Races one module's plans fold by fold, drops the losers early, and gives each a verdict."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from spio.core.evidence import Failed, Outcome, Scored
-from spio.core.plan import Plan, PlanPath
-from spio.ensembles.greedy import greedy
-from spio.ensembles.vote import combine
+from spio.core.evidence import Failed, Outcome, Scored, Status
+from spio.core.journal import Journal
+from spio.core.plan import MODULES, Plan, PlanPath, module_of
+from spio.core.settings import Settings
+from spio.ensembles.spio_e import combine
+from spio.harness.evaluator import Evaluator
+from spio.harness.scorer import Gain
+from spio.harness.trainer import Need
+from spio.search.optimizer import MOST_CANDIDATES, best_blend
+from spio.search.result import no_model
+from spio.search.scheduler import Scheduler
+from spio.search.tune import tune
+from spio.validators.gate import Gate
 
-if TYPE_CHECKING:
-    from spio.search.lab import Lab
-
-_BEYOND_NOISE = 1.0  # standard errors by which a prefix must beat the one that it would replace
-_CLEAR = 3.0  # standard errors that end a race early
-
-
-def contest(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
-    """Measure plans of one module as far as they deserve, and record a verdict on each."""
-    if not plans:
-        return []
-    if plans[0].module == "tuning":
-        from spio.search.tune import tune
-
-        return tune(lab, plans)
-    if plans[0].module == "model_selection":
-        return race_models(lab, plans, [lab.path_for(plan) for plan in plans])
-    return _race_prefixes(lab, plans)
+# In standard errors of the paired difference. Conventional values; no others were measured.
+_BEYOND_NOISE = 1.0  # by which a prefix must beat the one that it would replace
+_CLEAR = 3.0  # that end a race early
+_BEHIND = 0.5  # by which a model may trail on the first folds
+_NEWCOMER = 0.15  # the weight at which a model is tried in the blend
 
 
-def _race_prefixes(lab: "Lab", plans: Sequence[Plan]) -> list[Outcome]:
-    """The baseline model is the cheap learner that judges preprocessing and features."""
-    base, paths = lab.base, [_with_features(lab, plan) for plan in plans]
-    outcomes: dict[str, Outcome] = {}
-    gains = {}
-    alive = paths
-    for folds in lab.folds.rungs(lab.folds.race):
-        lab.queue((path, fold) for fold in lab.folds.race for path in (base, *alive))
-        *measured, rival = lab.measure([*alive, base], folds)
-        outcomes |= {outcome.path.key: outcome for outcome in measured}
-        alive = [outcome.path for outcome in measured if isinstance(outcome, Scored)]
-        if not isinstance(rival, Scored):
-            alive = []
-        for path in alive:
-            gains[path.key] = lab.judge(folds).gain(lab.oof(path, folds), lab.oof(base, folds))
-        alive = [path for path in alive if gains[path.key].mean > 0]
-        if not alive or any(gains[p.key].mean > _CLEAR * gains[p.key].noise for p in alive):
-            break
-    lab.queue()
-    winners = [p for p in alive if gains[p.key].mean > _BEYOND_NOISE * gains[p.key].noise]
-    lab.base = max(winners, key=lambda path: gains[path.key].mean, default=base)
-    for plan, path in zip(plans, paths, strict=True):
-        gain = gains[path.key].mean if path.key in gains else None
-        _verdict(lab, plan, outcomes[path.key], path in winners, gain)
-    return [replace(outcomes[path.key], path=path) for path in paths]
+class Race:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        scheduler: Scheduler,
+        gate: Gate,
+        settings: Settings,
+        journal: Journal,
+    ) -> None:
+        self.evaluator, self._evidence, self._folds = evaluator, evaluator.evidence, evaluator.folds
+        self._scheduler, self._gate = scheduler, gate
+        self._settings, self._journal = settings, journal
+        self._baseline = self._evidence.base
 
+    def baseline(self) -> None:
+        """One fold of the all-baseline path, however short the time: then there is a model."""
+        self._journal.append("stage", round=self._scheduler.round, module="baseline")
+        with self._scheduler.vital():
+            self._queue((self._baseline, fold) for fold in self._folds.race[:2])
+            (outcome,) = self.evaluator.measure([self._baseline], self._folds.race[:1])
+        if isinstance(outcome, Failed):
+            raise no_model(outcome)
+        for plan in self._baseline.plans:
+            self._evidence.mark(plan, "kept")
 
-def _with_features(lab: "Lab", plan: Plan) -> PlanPath:
-    """Built-in preprocessing keeps the columns, so it is tried under the best features so far."""
-    features = lab.base["feature_engineering"]
-    builtin = plan.source == features.source == "builtin"
-    if plan.module == "preprocessing" and builtin and not features.baseline:
-        lab.add(plan)
-        return lab.path_for(replace(features, parent=plan.id, round=plan.round))
-    return lab.path_for(plan)
+    def fall_back(self) -> None:
+        """For when the gate has left no finished path."""
+        with self._scheduler.vital():
+            self.evaluator.measure([self._baseline], self._folds.race[:1])
+        self.evaluator.measure([self._baseline], self._folds.core)
 
+    def run(self, plans: Sequence[Plan]) -> list[Outcome]:
+        """Measure plans of one module as far as they deserve."""
+        module, paths = plans[0].module, [self._evidence.path_for(plan) for plan in plans]
+        for path in paths:
+            self._evidence.add(path["tuning"])
+        if module in MODULES[:2]:
+            return self._prefixes(plans, paths)
+        if module == "model_selection":
+            return self._models(plans, paths)
+        tuned: dict[str, PlanPath] = {}
+        outcomes: dict[str, Outcome] = {}
+        for plan, path in zip(plans, paths, strict=True):
+            self._queue((other, fold) for other in tuned.values() for fold in self._folds.core)
+            found = tune(self.evaluator, self._scheduler, path, self._settings.seed)
+            if isinstance(found, Failed):
+                outcomes[plan.id] = self.verdict(plan, found)
+            else:
+                tuned[plan.id] = found
+        if raced := [plan for plan in plans if plan.id in tuned]:
+            results = self._models(raced, [tuned[plan.id] for plan in raced])
+            outcomes |= {plan.id: outcome for plan, outcome in zip(raced, results, strict=True)}
+        return [outcomes[plan.id] for plan in plans]
 
-def race_models(lab: "Lab", plans: Sequence[Plan], paths: Sequence[PlanPath]) -> list[Outcome]:
-    """A path goes on to all the core folds if it might lead, or might improve the ensemble."""
-    core = lab.folds.core
-    if lab.leader not in lab.finished():
-        lab.queue((path, core[0]) for path in paths)
-        lab.complete([lab.base])
-    rivals = lab.finished()
-    outcomes: dict[str, Outcome] = {}
-    alive = list(paths)
-    for folds in lab.folds.rungs(core):
-        if outcomes:
-            alive = _affordable(lab, alive)
-        lab.queue((path, fold) for path in alive for fold in core)
-        outcomes |= {outcome.path.key: outcome for outcome in lab.measure(alive, folds)}
-        alive = [path for path in alive if isinstance(outcomes[path.key], Scored)]
-        if rivals and folds != core:
-            blend = ensemble_of(lab, rivals, folds)
-            alive = [path for path in alive if _promising(lab, path, rivals[0], blend, folds)]
-    lab.queue()
-    for plan, path in zip(plans, paths, strict=True):
-        outcome, gain = outcomes[path.key], None
-        if rivals and isinstance(outcome, Scored):
-            folds = tuple(fold for fold in core if fold in outcome.losses)
-            gain = lab.judge(folds).gain(lab.oof(path, folds), lab.oof(rivals[0], folds)).mean
-        _verdict(lab, plan, outcome, path in alive, gain)
-    return [replace(outcomes[path.key], path=path) for path in paths]
+    def check(self, paths: Sequence[PlanPath]) -> list[Failed]:
+        """Put paths through the gate. Gives those that it turns away, which are then ruled out."""
+        self.evaluator.trainer.make_room()  # or its seconds would pass while it waits for a worker
+        with self._scheduler.checking(paths) as seconds:
+            verdicts = self._gate.check(paths, seconds)
+        failures = []
+        for path in paths:
+            if rejection := verdicts[path.key]:
+                cause = "rejected" if rejection.checked else "unchecked"
+                failures.append(Failed(path, rejection.step, rejection.reason, cause))
+                if path.key not in self._evidence.rejected:
+                    self._evidence.reject(path, path[rejection.step] if rejection.checked else None)
+                    self._journal.warn(
+                        f"The pipeline {path.label} was left out. {rejection.reason}"
+                    )
+        return failures
 
+    def withdraw(self, plan: Plan, failed: Failed) -> None:
+        """Record a plan that its own agent kept out of the race."""
+        self.verdict(plan, failed)
+        if not failed.blameless:
+            failed.report(self._journal)
 
-def ensemble_of(lab: "Lab", paths: Sequence[PlanPath], folds: Sequence[int]) -> np.ndarray:
-    """What the best blend of these paths predicts on these folds."""
-    judge, predictions = lab.judge(folds), [lab.oof(path, folds) for path in paths]
-    essences = np.array([judge.essence(prediction) for prediction in predictions])
-    rows = np.ones(len(judge.y)) if judge.weights is None else judge.weights
-    return combine(predictions, greedy(essences, judge.smooth, rows))
+    def blend_loss(self) -> float:
+        core, paths = self._folds.core, self._evidence.finished[:MOST_CANDIDATES]
+        return self.evaluator.scorer(core).smooth_loss(best_blend(self.evaluator, paths, core))
 
+    def _prefixes(self, plans: Sequence[Plan], paths: Sequence[PlanPath]) -> list[Outcome]:
+        """The baseline model is the cheap learner that judges preprocessing and features."""
+        base, alive = self._evidence.base, list(paths)
+        outcomes: dict[str, Outcome] = {}
+        gains: dict[str, Gain] = {}
+        for folds in self._folds.rungs(self._folds.race):
+            self._queue((path, fold) for fold in self._folds.race for path in (base, *alive))
+            *measured, rival = self.evaluator.measure([*alive, base], folds)
+            outcomes |= {outcome.path.key: outcome for outcome in measured}
+            alive = [
+                o.path for o in measured if isinstance(o, Scored) and isinstance(rival, Scored)
+            ]
+            gains |= {path.key: self.evaluator.gain(path, base, folds) for path in alive}
+            alive = [path for path in alive if gains[path.key].mean > 0]
+            if not alive or any(gains[p.key].mean > _CLEAR * gains[p.key].noise for p in alive):
+                break
+        self._queue()
+        winners = [p for p in alive if gains[p.key].mean > _BEYOND_NOISE * gains[p.key].noise]
+        for path in sorted(winners, key=lambda path: -gains[path.key].mean):
+            # Everything later builds on the winner, so others' code is checked before it leads.
+            failures = [] if path.builtin else self.check([path])
+            if failures and module_of(failures[0].step) in MODULES[:2]:
+                outcomes[path.key] = failures[0]
+            elif not path.generated or self._raw_columns(path) >= self._raw_columns(base):
+                self._evidence.lead(path)
+                break
+        return [
+            self.verdict(plan, outcomes[path.key], path in winners, gains.get(path.key))
+            for plan, path in zip(plans, paths, strict=True)
+        ]
 
-def _promising(
-    lab: "Lab", path: PlanPath, best: PlanPath, blend: np.ndarray, folds: Sequence[int]
-) -> bool:
-    judge, predictions = lab.judge(folds), lab.oof(path, folds)
-    alone = judge.gain(predictions, lab.oof(best, folds))
-    if alone.mean > -0.5 * alone.noise:
-        return True
-    joined = judge.gain(combine([blend, predictions], [0.85, 0.15]), blend)
-    return lab.settings.optimizer.name == "e" and joined.mean > -0.5 * joined.noise
+    def _raw_columns(self, path: PlanPath) -> set[tuple[str, str]]:
+        """The text and date columns that preprocessing passes on, which built-in features need."""
+        scored, kinds = self._evidence.score_of(path), self.evaluator.trainer.task.columns
+        return {
+            (name, facts["dtype"])
+            for name, facts in (scored.outputs["preprocessing"].items() if scored else ())
+            if kinds.get(name) in ("text", "identifier", "date")
+            or (kinds.get(name) == "categorical" and facts["distinct"] > 15)
+        }
 
+    def _models(self, plans: Sequence[Plan], paths: Sequence[PlanPath]) -> list[Outcome]:
+        """A path goes on to all the core folds if it might lead, or might improve the blend."""
+        evaluator, evidence, core = self.evaluator, self._evidence, self._folds.core
+        if evidence.leader not in evidence.finished:
+            self._queue((path, core[0]) for path in paths)
+            evaluator.measure([evidence.base], core)
+        rivals, alive = evidence.finished, list(paths)
+        outcomes: dict[str, Outcome] = {}
+        for folds in self._folds.rungs(core):
+            alive = self._affordable(alive) if outcomes else alive
+            self._queue((path, fold) for path in alive for fold in core)
+            outcomes |= {outcome.path.key: outcome for outcome in evaluator.measure(alive, folds)}
+            alive = [path for path in alive if isinstance(outcomes[path.key], Scored)]
+            if rivals and folds != core:
+                blend = best_blend(evaluator, rivals, folds)
+                alive = [path for path in alive if self._promising(path, rivals[0], blend, folds)]
+        self._queue()
+        results = []
+        for plan, path in zip(plans, paths, strict=True):
+            outcome, gain = outcomes[path.key], None
+            if rivals and isinstance(outcome, Scored):
+                gain = evaluator.gain(path, rivals[0], [k for k in core if k in outcome.losses])
+            results.append(self.verdict(plan, outcome, path in alive, gain))
+        return results
 
-def _affordable(lab: "Lab", paths: Sequence[PlanPath]) -> list[PlanPath]:
-    """Half a path is worth nothing, so start only those that can be finished."""
-    chosen, total = [], 0.0
-    for path in paths:
-        cost = lab.trainer.costs.of(path, lab.folds.core)
-        if not cost or lab.affords(total + cost):
-            chosen.append(path)
-            total += cost
-    return chosen
+    def _promising(
+        self, path: PlanPath, best: PlanPath, blend: np.ndarray, folds: Sequence[int]
+    ) -> bool:
+        gains = [self.evaluator.gain(path, best, folds)]
+        if self._settings.optimizer.name == "e":
+            joined = combine([blend, self.evaluator.oof(path, folds)], [1 - _NEWCOMER, _NEWCOMER])
+            gains.append(self.evaluator.scorer(folds).gain(joined, blend))
+        return any(gain.mean > -_BEHIND * gain.noise for gain in gains)
 
+    def _affordable(self, paths: Sequence[PlanPath]) -> list[PlanPath]:
+        """Half a path is worth nothing, so go on only with those that can be finished."""
+        chosen, total = [], 0.0
+        for path in paths:
+            cost = self.evaluator.trainer.costs.of(path, self._folds.core)
+            if not cost or self._scheduler.affords(total + cost):
+                chosen.append(path)
+                total += cost
+        return chosen
 
-def _verdict(lab: "Lab", plan: Plan, outcome: Outcome, kept: bool, gain: float | None) -> None:
-    if isinstance(outcome, Failed):
-        lab.mark(plan, "skipped" if outcome.cause == "budget" else "failed")
-    else:
-        lab.mark(plan, "kept" if kept else "dropped", gain)
+    def verdict(
+        self, plan: Plan, outcome: Outcome, kept: bool = False, gain: Gain | None = None
+    ) -> Outcome:
+        status: Status = "kept" if kept else "dropped"
+        if isinstance(outcome, Failed):
+            gated = outcome.cause in ("rejected", "unchecked")
+            status = "rejected" if gated else "skipped" if outcome.blameless else "failed"
+        self._evidence.mark(plan, status, gain.mean if gain else None)
+        for other in self._evidence.path_for(plan).plans:  # copied or mended for this plan's sake
+            if not other.baseline and self._evidence.status[other.id] == "proposed":
+                self._evidence.mark(other, status)
+        return outcome
+
+    def _queue(self, needs: Iterable[Need] = ()) -> None:
+        self.evaluator.trainer.queue(self._scheduler.idle_work(needs))

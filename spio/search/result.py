@@ -1,12 +1,13 @@
-"""What a search hands back."""
+"""What a search hands back, or raises."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from spio.core.evidence import Evidence
+from spio.core.evidence import Evidence, Failed
 from spio.core.plan import PlanPath
+from spio.runtime.errors import InputError
 from spio.runtime.model import Model
 
 
@@ -29,3 +30,16 @@ class SearchResult:
     check_positions: np.ndarray  # ...and the rows that those fits never saw
     predict_seconds: float  # worker time for the model to predict one row of a batch
     interrupted: bool = False
+
+
+class NoModel(Exception):
+    """Nothing could be trained, or nothing passed the checks."""
+
+
+def no_model(baseline: Failed) -> Exception:
+    if baseline.cause == "memory":
+        return InputError(
+            "Even the baseline ran out of memory. Raise budget.memory_gb, lower jobs, or "
+            "leave out columns with data.drop."
+        )
+    return NoModel(f"The baseline's {baseline.step} plan failed: {baseline.reason}")

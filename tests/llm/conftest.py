@@ -9,8 +9,8 @@ from llm_support import Server, recording
 from spio.core.budget import Budget
 from spio.core.journal import Journal
 from spio.core.task import Table, Task
+from spio.harness.folds import make_folds
 from spio.workers import confine
-from spio.workers.local import LocalExecutor
 
 KEY = "sk-made-up-for-a-test"
 
@@ -61,31 +61,32 @@ def parcels():
 
 
 @pytest.fixture
-def advised(tmp_path, parcels, quick_settings, anywhere):
-    """`advised(replies, *overrides)`: a lab with a measured baseline, and its scripted advisor.
+def advised(tmp_path, parcels, quick_settings, anywhere, monkeypatch):
+    """`advised(replies, *overrides)`: a search with a measured baseline and a scripted LLM.
 
     The clock stands still, and there are only three folds.
     """
-    from spio.search.advice.advisor import Advisor
-    from spio.search.lab import Lab
+    from spio.search import setup
 
+    def three_folds(*arguments):
+        return replace(make_folds(*arguments), race=(0, 1, 2), core=(0, 1, 2), spare=())
+
+    monkeypatch.setattr(setup, "make_folds", three_folds)
     with ExitStack() as stack:
 
         def make(replies, *overrides, clock=lambda: 0.0):
             scripted = recording(tmp_path, replies) if replies else []
-            settings = quick_settings(*scripted, *anywhere, "modules.candidates=2", *overrides)
-            workers = stack.enter_context(LocalExecutor(2))
-            budget = Budget(200, clock=clock)
-            journal = Journal(tmp_path / "journal.jsonl")
-            lab = Lab(*parcels, settings, budget, journal, workers, tmp_path)
-            stack.callback(lab.trainer.close)
-            lab.folds = replace(lab.folds, race=(0, 1, 2), core=(0, 1, 2))
-            lab.limits.vital = False
-            advisor = Advisor(lab, tmp_path)
-            stack.callback(advisor.close)
+            settings = quick_settings(
+                *scripted, *anywhere, "modules.candidates=2", "jobs=2", *overrides
+            )
+            given = {
+                "budget": Budget(200, clock=clock),
+                "journal": Journal(tmp_path / "journal.jsonl"),
+            }
+            search = stack.enter_context(setup.set_up(*parcels, settings, folder=tmp_path, **given))
             if settings.preset is None:
-                lab.trial([lab.base])
-            return lab, advisor
+                search.race.baseline()
+            return search
 
         yield make
 

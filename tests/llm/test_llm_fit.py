@@ -53,12 +53,12 @@ def test_the_run_finishes_with_what_it_has(fit_with, server, fault, keys, calls,
 
 @pytest.mark.slow
 def test_a_run_resumed_after_a_failure_pays_for_no_call_twice(fit_with, server, monkeypatch):
-    from spio.search.conclude import Conclusion
+    from spio.search.finalize import Finalizer
 
     server.script = [Say(plans(linear=LINEAR)), Say("[1]")]
     keys = [*connected(server, "openai"), *MODELS_ONLY, "llm.input_price=1", "llm.output_price=2"]
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Conclusion, "reach", lambda _: 1 / 0)
+        patch.setattr(Finalizer, "choose", lambda *_: 1 / 0)
         fit_with(*keys)
     run = fit_with(*keys, "resume=true")
     asked = [event["key"] for event in of_kind(run.events, "llm")]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from spio.core.plan import MODULES
 from spio.llm.replies import code_of
 from spio.llm_agent import answers
-from spio.search.advice.topology import edges, order
+from spio.search.topology import edges, order
 
 CODE = "import numpy as np\n\ndef build(task):\n    return np.e\n"
 OTHER = "def build(task):\n    return 2\n"
@@ -112,11 +112,11 @@ def test_no_reply_breaks_a_reader(reply):
 
 
 def test_random_orders_keep_to_the_edges_and_reach_the_end():
-    walks = {tuple(order("random", seed, 1, MODULES)) for seed in range(100)}
+    walks = {tuple(order("random", seed, MODULES, 1)) for seed in range(100)}
     assert len(walks) > 10
     for walk in walks:
         assert all(step in edges(MODULES, walk[:at]) for at, step in enumerate(walk))
         assert set(walk) == set(MODULES) and walk[-1] == "tuning" and len(walk) <= 7
-    assert list(order("random", 3, 2, MODULES)) == list(order("random", 3, 2, MODULES))
-    assert tuple(order("fixed", 3, 2, MODULES)) == MODULES
-    assert list(order("random", 0, 1, [])) == []
+    assert list(order("random", 3, MODULES, 2)) == list(order("random", 3, MODULES, 2))
+    assert tuple(order("fixed", 3, MODULES, 2)) == MODULES
+    assert list(order("random", 0, [], 1)) == []

@@ -5,9 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from spio.core.evidence import Scored
 from spio.core.task import Table, Task
-from spio.modules.feature_engineering.design import Design
-from spio.modules.feature_engineering.ideas import Ideas
+from spio.modules.feature_engineering import agent
+from spio.modules.feature_engineering.agent import FeatureAgent
+from spio.modules.feature_engineering.ideas import Idea, given
 from spio.modules.feature_engineering.patterns import parts_of
 from spio.modules.feature_engineering.plans.effects import TargetEffects
 from spio.modules.feature_engineering.plans.strings import StringParts
@@ -40,39 +42,64 @@ def X():
     return frame.mask(rng.random(frame.shape) < 0.02)
 
 
-@pytest.fixture(scope="module")
-def everything(X, context_for):
-    table = Table(X, np.zeros(len(X)), np.arange(len(X)))
-    context = context_for(Task("regression", "y", COLUMNS, ()), table)
-    design = Design()
-    for name in (think.__name__ for think in Ideas(context, design, set(COLUMNS))):
-        if idea := getattr(Ideas(context, design, set(COLUMNS)), name)():
-            design += Design((name,)) + idea[0]
-    return design
-
-
-def fit(design, X, labels):
-    code = {
-        "preprocessing": render("preprocessing/plans/clean.py"),
-        "feature_engineering": design.code(),
+def stack_every_idea(context):
+    """As if each won its race. The model's gains stay evenly spread over the table's columns."""
+    facts = {
+        name: {"dtype": str(c.dtype), "distinct": 2} for name, c in context.profile.sample.items()
     }
+    evidence = context.evidence
+    while True:
+        evidence.record(
+            Scored(evidence.base, {0: 1.0}, None, 0.1, {}, {"preprocessing": facts}, {})
+        )
+        if not (plans := FeatureAgent(1).propose(context)):
+            return evidence.base
+        evidence.lead(evidence.path_for(plans[0]))
+
+
+@pytest.fixture(scope="module")
+def path(X, context_for):
+    table = Table(X, np.zeros(len(X)), np.arange(len(X)))
+    return stack_every_idea(context_for(Task("regression", "y", COLUMNS, ()), table))
+
+
+@pytest.fixture(scope="module")
+def everything(path):
+    return [plan.code for plan in path.prefix[1:]]
+
+
+def idea(name, **constants):
+    return [render(f"feature_engineering/plans/{name}.py", **constants)]
+
+
+def fit(stack, X, labels):
+    code = {"preprocessing": render("preprocessing/plans/clean.py")}
+    code |= {f"feature_engineering_{n}": text for n, text in enumerate(stack, 1)}
     prefix, frames = fit_prefix(Recipe("regression", 0, "rmse", COLUMNS, 0, code), X, labels)
-    return prefix, frames["feature_engineering"]
+    return prefix, frames[f"feature_engineering_{len(stack)}"]
 
 
-def test_ideas_follow_the_table(everything, context_for):
-    assert {"structure", "text", "arithmetic", "totals", "group_means"} <= set(everything.ideas)
+def test_ideas_follow_the_table(path, context_for):
+    names = {plan.name for plan in path.stack}
+    assert {"structure", "text", "arithmetic", "totals", "group_means"} <= names
     plain = pd.DataFrame({"flag": [0.0, 1.0] * 50})
     task = Task("regression", "y", {"flag": "boolean"}, ())
     context = context_for(task, Table(plain, np.zeros(100), np.arange(100)))
-    assert not any(think() for think in Ideas(context, Design(), {"flag"}))
+    assert len(stack_every_idea(context).stack) == 1
+
+
+def test_a_new_idea_is_a_template_and_one_line(X, context_for, monkeypatch):
+    monkeypatch.setattr(
+        agent, "IDEAS", [Idea("totals", given("date")), Idea("pairs", given("boolean"))]
+    )
+    table = Table(X, np.zeros(len(X)), np.arange(len(X)))
+    _, new = stack_every_idea(context_for(Task("regression", "y", COLUMNS, ()), table)).stack
+    assert new.name == "totals" and new.rationale.startswith("Sums across columns.")
 
 
 def test_a_column_name_stays_text_in_the_code(everything):
-    constants = [
-        n.value for n in ast.walk(ast.parse(everything.code())) if isinstance(n, ast.Constant)
-    ]
-    assert HOSTILE in constants
+    nodes = ast.walk(ast.parse(everything[0]))
+    assert HOSTILE in [node.value for node in nodes if isinstance(node, ast.Constant)]
 
 
 def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
@@ -86,17 +113,18 @@ def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
 
 
 @pytest.mark.parametrize(
-    ("design", "target", "column"),
+    ("stack", "target", "column"),
     [
-        (Design(formulas=(2,)), lambda X: np.sin(2 * np.log(X.mass / X.volume)), " / "),
-        (Design(texts=(("note", 4),)), lambda X: X.note.str.count("broken"), "note score"),
-        (Design(dates=("day",)), lambda X: X.day.dt.day_of_week, "day weekday"),
-        (Design(keys=((HOSTILE,),)), lambda X: X[HOSTILE].astype(float) % 7, "effect"),
+        (idea("arithmetic", COUNT=2), lambda X: np.sin(2 * np.log(X.mass / X.volume)), " / "),
+        (idea("text", TOPICS={"note": 4}), lambda X: X.note.str.count("broken"), "note score"),
+        (idea("structure", DATES=["day"]), lambda X: X.day.dt.day_of_week, "day weekday"),
+        (idea("structure", KEYS=[HOSTILE]), lambda X: X[HOSTILE].astype(float) % 7, "effect"),
     ],
+    ids=["arithmetic", "text", "dates", "effects"],
 )
-def test_a_step_finds_its_kind_of_signal(X, design, target, column):
+def test_a_step_finds_its_kind_of_signal(X, stack, target, column):
     y = target(X).fillna(0).to_numpy(float)
-    found = fit(design, X, Labels(y))[1].filter(like=column).iloc[:, 0]
+    found = fit(stack, X, Labels(y))[1].filter(like=column).iloc[:, 0]
     bins = pd.qcut(found.rank(), 20, duplicates="drop")
     assert pd.Series(y).groupby(bins).transform("mean").corr(pd.Series(y)) > 0.8
 
@@ -104,7 +132,7 @@ def test_a_step_finds_its_kind_of_signal(X, design, target, column):
 def test_target_encodings_never_see_a_rows_own_group(X):
     groups = X[HOSTILE].fillna("-1").astype(int).to_numpy()
     y = np.random.default_rng(0).normal(size=201)[groups]
-    features = fit(Design(keys=((HOSTILE,),)), X, Labels(y, groups=groups))[1]
+    features = fit(idea("structure", KEYS=[HOSTILE]), X, Labels(y, groups=groups))[1]
     assert not features.filter(like="target mean").to_numpy().any()
 
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from spio.ensembles.greedy import MOST_MEMBERS, greedy
-from spio.ensembles.top_k import top_k
-from spio.ensembles.vote import combine
+from spio.ensembles.spio_e import combine, top_k
 from spio.harness.metrics import get_metric
 from spio.harness.threshold import class_factors
 

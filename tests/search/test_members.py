@@ -12,11 +12,11 @@ CORE, SPARE = (0, 1, 2), (3, 4, 5, 6, 7)
 
 def search_with(weights, trained=()):
     paths = tuple(SimpleNamespace(key=key) for key in "abcdefg"[: len(weights)])
-    lab = SimpleNamespace(
+    trainer = SimpleNamespace(
         folds=Folds({}, CORE, CORE, SPARE),
         has=lambda path, fold: fold in CORE or (path.key, fold) in trained,
     )
-    return lab, Choice(paths, tuple(weights), paths, CORE)
+    return trainer, Choice(paths, tuple(weights), paths, CORE)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -31,9 +31,9 @@ def test_every_member_has_a_fit_and_the_model_has_every_fold(seed):
 
 
 def test_a_fit_that_time_did_not_allow_is_replaced_and_an_unwanted_one_is_not_used():
-    lab, choice = search_with([0.5, 0.3, 0.2], trained={("a", 3), ("a", 7), ("b", 6), ("c", 4)})
-    assert wanted_folds(lab, choice) == {"a": [0, 1, 2, 3, 4], "b": [5, 6, 7], "c": [0, 1]}
-    assert fitted_folds(lab, choice) == {"a": [0, 1, 2, 3], "b": [6, 2, 1], "c": [0, 1]}
+    trainer, choice = search_with([0.5, 0.3, 0.2], trained={("a", 3), ("a", 7), ("b", 6), ("c", 4)})
+    assert wanted_folds(trainer, choice) == {"a": [0, 1, 2, 3, 4], "b": [5, 6, 7], "c": [0, 1]}
+    assert fitted_folds(trainer, choice) == {"a": [0, 1, 2, 3], "b": [6, 2, 1], "c": [0, 1]}
 
 
 def test_a_fit_on_all_rows_stands_alone():

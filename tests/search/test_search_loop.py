@@ -1,6 +1,9 @@
+import pickle
+import tempfile
 import threading
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,11 +13,10 @@ from spio.cli.config import fit_settings
 from spio.core.budget import Budget
 from spio.core.evidence import Scored
 from spio.core.journal import Journal
-from spio.core.plan import MODULES
+from spio.core.plan import MODULES, Plan
 from spio.core.task import Table, Task
-from spio.search.conclude import Conclusion
-from spio.search.lab import Lab
-from spio.search.loop import search
+from spio.modules.agent import Agent
+from spio.search.setup import search, set_up
 from spio.workers.local import LocalExecutor
 
 TASK = Task("regression", "y", {"mass": "numeric", "volume": "numeric", "shop": "categorical"}, ())
@@ -27,6 +29,13 @@ def rows(count=200, seed=0, **governing):
     X = pd.DataFrame({"mass": mass, "volume": volume, "shop": rng.choice(list("abc"), count)})
     y = mass / volume * rng.lognormal(0, 0.05, count)
     return Table(X, y, np.arange(count), **governing)
+
+
+def searching(folder, executor, *overrides):
+    budget, settings = Budget(10, -600, clock=lambda: 0.0), fit_settings(list(overrides))
+    return set_up(
+        TASK, rows(), settings, budget=budget, journal=Journal(), folder=folder, executor=executor
+    )
 
 
 @pytest.fixture
@@ -87,12 +96,8 @@ def test_a_job_that_the_deadline_stops_is_not_the_plans_failure(tmp_path):
             endings.append(super().run(replace(job, seconds=job.seconds if endings else 0.0)))
             return endings[-1]
 
-    with Watched(1) as workers:
-        budget = Budget(10, clock=lambda: 0.0)
-        lab = Lab(TASK, rows(), fit_settings([]), budget, Journal(), workers, tmp_path)
-        lab.limits.vital = False
-        (outcome,) = lab.trial([lab.base])
-        lab.trainer.close()
+    with searching(tmp_path, Watched(1)) as loop:
+        (outcome,) = loop.race.evaluator.measure([loop.evidence.base], [0])
     assert endings[0].cause == "timeout"
     assert isinstance(outcome, Scored)
 
@@ -147,14 +152,52 @@ def test_the_gate_does_not_spend_its_time_waiting_for_a_worker(tmp_path):
                 return ending
             return super().run(job)
 
-    with Slow(1) as workers:
-        budget = Budget(10, -600, clock=lambda: 0.0)
-        lab = Lab(TASK, rows(), fit_settings([]), budget, Journal(), workers, tmp_path)
-        lab.trainer.queue((lab.base, fold) for fold in lab.folds.core)
+    with searching(tmp_path, Slow(1)) as loop:
+        trainer, base, seen = loop.race.evaluator.trainer, loop.evidence.base, []
+        trainer.queue((base, fold) for fold in trainer.folds.core)
         started.wait()
-        seen = []
-        lab.gate.check = lambda paths: seen.append(busy[0]) or {lab.base.key: None}
-        assert Conclusion(lab, None, 0.0, 0)._passes([lab.base])
-        lab.trainer.close()
+        loop.race._gate.check = lambda paths, _: seen.append(busy[0]) or {base.key: None}
+        assert loop.race.check([base]) == []
     assert seen == [False]
-    assert not lab.has(lab.base, 1)
+    assert not trainer.has(base, 1)
+
+
+def test_no_job_names_a_file_of_this_machine(tmp_path):
+    sent = []
+
+    class Recording(LocalExecutor):
+        def run(self, job):
+            sent.append(job)
+            return super().run(job)
+
+    with searching(tmp_path, Recording(2), *BASELINES) as loop:
+        loop.run()
+    assert {"prepare_features", "train_model"} < {job.function.split(":")[1] for job in sent}
+    for job in sent:
+        assert not any(isinstance(value, Path) for value in job.arguments.values())
+        assert tempfile.gettempdir().encode() + b"/" not in pickle.dumps(job)
+
+
+def test_the_loop_takes_any_agent(tmp_path):
+    code = "from sklearn.dummy import DummyRegressor\ndef build(task):\n    return {}\n"
+
+    class Stubborn(Agent):
+        def propose(self, context):
+            parent = context.base["feature_engineering"]
+            return [
+                Plan("model_selection", "first", code.format("1 / 0"), "", parent, source="user")
+            ]
+
+        def revise(self, context, outcomes):
+            (outcome,) = outcomes
+            plan = replace(outcome.path["model_selection"], code=code.format("DummyRegressor()"))
+            return [] if isinstance(outcome, Scored) else [replace(plan, name="second")]
+
+    with searching(tmp_path, None, *BASELINES, "checks.gate=false") as loop:
+        evidence = (
+            replace(loop, agents={m: [] for m in MODULES} | {"model_selection": [Stubborn()]})
+            .run()
+            .evidence
+        )
+    status = {plan.name: evidence.status[id] for id, plan in evidence.plans.items()}
+    assert status["first"] == "failed" and status["second"] in ("kept", "dropped")

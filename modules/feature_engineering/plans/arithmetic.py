@@ -10,6 +10,8 @@ from ...common.plans.columns import with_columns
 from ...common.plans.quick_importance import quick_importance
 from ...common.plans.step import Step
 
+COUNT = 5
+
 
 class Arithmetic(Step):
     """Combines pairs of strong columns, and keeps those that explain a quick model's errors.
@@ -71,3 +73,7 @@ def explained(bins: np.ndarray, errors: np.ndarray) -> tuple[float, np.ndarray]:
     counts = np.bincount(bins)[:, None]
     means = np.column_stack([np.bincount(bins, error) for error in errors.T]) / (counts + 5)
     return float((counts * means**2).sum()), means.take(bins, axis=0)
+
+
+def build(task: Any) -> Arithmetic:
+    return Arithmetic(COUNT, task)

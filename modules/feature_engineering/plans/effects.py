@@ -13,14 +13,14 @@ from ...common.plans.targets import target_columns
 class TargetEffects(Step):
     """For each key (a column, or several together): what its value says about the target.
 
-    That is given twice: as the target's mean, and as the effect that remains once the `context`
-    columns are allowed for. Both are shrunk as far as the key is noisy. A training row's numbers
+    That is given twice: as the target's mean, and as the effect that remains once the `covariates`
+    are allowed for. Both are shrunk as far as the key is noisy. A training row's numbers
     come from other rows only.
     """
 
-    def __init__(self, keys: list[list[str]], context: list[str], task: Any) -> None:
+    def __init__(self, keys: list[list[str]], covariates: list[str], task: Any) -> None:
         self.keys = keys
-        self.context = context
+        self.covariates = covariates
         self.task = task
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
@@ -31,13 +31,13 @@ class TargetEffects(Step):
         self.values_ = {name: pd.Index(X[name]).unique() for key in self.keys for name in key}
         self.levels_ = [pd.Index(numbers).unique() for numbers in self.combinations(X)]
         codes = self.codes(X)
-        context = [coarse_codes(X[name]) for name in self.context if name in X]
+        covariates = [coarse_codes(X[name]) for name in self.covariates if name in X]
         targets = target_columns(y, self.task.n_classes)[:, :8]
         weights = np.ones(len(X)) if self.task.weights is None else self.task.weights
         weights = weights / weights.mean()
         values = np.zeros((len(codes), len(X), 2 * targets.shape[1]))
         for fit, held in [*self.task.splits, (slice(None), slice(0))]:  # last, all the rows
-            keys, others = [code[fit] for code in codes], [code[fit] for code in context]
+            keys, others = [code[fit] for code in codes], [code[fit] for code in covariates]
             self.tables_ = self.tables(keys, others, targets[fit], weights[fit])
             for index, table in enumerate(self.tables_):
                 values[index, held] = table[codes[index][held]]
@@ -60,18 +60,20 @@ class TargetEffects(Step):
             for key in self.keys
         ]
 
-    def tables(self, keys: list, context: list, targets: Any, weights: Any) -> list[np.ndarray]:
+    def tables(self, keys: list, covariates: list, targets: Any, weights: Any) -> list[np.ndarray]:
         sizes = [len(levels) + 1 for levels in self.levels_]
         left = targets - weights @ targets / max(weights.sum(), 1e-12)
         means = [shrunk_means(k, left, weights, n) for k, n in zip(keys, sizes, strict=True)]
-        terms = [(code, code.max() + 1) for code in context] + list(zip(keys, sizes, strict=True))
+        terms = [(code, code.max() + 1) for code in covariates] + list(
+            zip(keys, sizes, strict=True)
+        )
         effects = [np.zeros((size, targets.shape[1])) for _, size in terms]
         for _ in range(2):  # backfitting: each term in turn learns what the others leave
             for index, (code, size) in enumerate(terms):
                 left += effects[index][code]
                 effects[index] = shrunk_means(code, left, weights, size)
                 left -= effects[index][code]
-        return [np.hstack(pair) for pair in zip(means, effects[len(context) :], strict=True)]
+        return [np.hstack(pair) for pair in zip(means, effects[len(covariates) :], strict=True)]
 
     def named(self, X: pd.DataFrame, values: Any) -> pd.DataFrame:
         new = {}

@@ -8,12 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from ...common.plans.columns import with_columns
 from ...common.plans.step import Step
 from ...common.plans.targets import target_columns
+
+TOPICS: dict[str, int] = {}  # how many, by column
 
 
 class TextFeatures(Step):
@@ -111,3 +114,7 @@ def ridge(matrix: Any, rows: np.ndarray, targets: np.ndarray, weights: np.ndarra
         size, before = (left**2).sum(axis=0) + 1e-20, size
         direction = left + size / before * direction
     return slopes
+
+
+def build(task: Any) -> Pipeline:
+    return make_pipeline(*(TextFeatures(column, count, task) for column, count in TOPICS.items()))

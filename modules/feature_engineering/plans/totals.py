@@ -1,9 +1,13 @@
-"""Sums across columns."""
+"""Sums across columns. Helps when they are shares of one total."""
+
+from typing import Any
 
 import pandas as pd
 
 from ...common.plans.columns import with_columns
 from ...common.plans.step import Step
+
+AMOUNTS: list[str] = []
 
 
 class RowTotals(Step):
@@ -16,3 +20,7 @@ class RowTotals(Step):
         amounts = X[self.columns]
         new = {"total amount": amounts.sum(axis=1), "amounts above 0": (amounts > 0).sum(axis=1)}
         return with_columns(X, new)
+
+
+def build(task: Any) -> RowTotals:
+    return RowTotals(AMOUNTS)

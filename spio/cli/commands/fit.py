@@ -78,7 +78,7 @@ def run(overrides: list[str]) -> int:
     from spio.cli.closing import closing_summary, command
     from spio.cli.progress import display
     from spio.cli.terminal import complain
-    from spio.search.loop import NoModel
+    from spio.search.result import NoModel
 
     try:
         with display(settings.review or settings.llm.provider == "manual") as shown:

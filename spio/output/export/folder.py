@@ -6,14 +6,14 @@ import shutil
 from pathlib import Path
 
 import spio.runtime
+from spio.core.plan import module_of
 from spio.core.source import declared
 from spio.output.export.notes import TEMPLATES, write_note
 from spio.output.export.requirements import requirements
 from spio.output.run_folder import Run
-from spio.runtime.model import Model
+from spio.runtime.model import Member, Model
 from spio.runtime.storage import read_manifest
 
-_STEPS = ("preprocessing", "feature_engineering", "model_selection")
 _COPIED = {"pipeline.py": "pipeline.py.in", "tests/test_pipeline.py": "test_pipeline.py.in"}
 _FIXED = {
     ".gitignore": "__pycache__/\n.pytest_cache/\n",
@@ -29,7 +29,7 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
     members = [
         {
             "weight": member.weight,
-            **{step: files[member.plans[step]] for step in _STEPS},
+            **{step: files[member.plans[step]] for step in _steps(member)},
             "settings": dict(member.recipe.params),
         }
         for member in model.members
@@ -64,21 +64,25 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
     ]
 
 
+def _steps(member: Member) -> list[str]:
+    return [*member.recipe.transformers, "model_selection"]
+
+
 def _plan_files(model: Model) -> tuple[dict[str, str], dict[str, str]]:
     """The file of each plan id, and each file's code. Plans with the same code share a file."""
     files: dict[str, str] = {}
     by_code: dict[tuple[str, str], str] = {}
-    for step in _STEPS:
-        for member in model.members:
-            plan_id, code = member.plans[step], member.recipe.code[step]
-            if (step, code) not in by_code:
+    for member in model.members:
+        for step in _steps(member):
+            plan_id, module, code = member.plans[step], module_of(step), member.recipe.code[step]
+            if (module, code) not in by_code:
                 name = re.sub(r"[^0-9a-z]+", "_", plan_id.rpartition("-")[0].lower())[:60]
-                file, number = f"plans/{step}_{name}.py", 1
+                file, number = f"plans/{module}_{name}.py", 1
                 while file in by_code.values():
                     number += 1
-                    file = f"plans/{step}_{name}_{number}.py"
-                by_code[step, code] = file
-            files[plan_id] = by_code[step, code]
+                    file = f"plans/{module}_{name}_{number}.py"
+                by_code[module, code] = file
+            files[plan_id] = by_code[module, code]
     return files, {file: code for (_, code), file in by_code.items()}
 
 

@@ -1,17 +1,16 @@
 """What the validators said about each path that they examined."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from spio.core.journal import Event
-from spio.core.plan import MODULES
 from spio.output.report.history import Tried, of_kind
 
 
 def checked_paths(
-    events: list[Event], plans: Mapping[str, Tried], leaderboard: pd.DataFrame
+    events: list[Event], route: Callable[[Any], list[Tried]], leaderboard: pd.DataFrame
 ) -> list[dict[str, Any]]:
     """The model's members first, heaviest first, then the rejected paths, then the rest."""
     weights = dict(zip(leaderboard["path"], leaderboard["weight"].fillna(0.0), strict=True))
@@ -19,10 +18,9 @@ def checked_paths(
     paths = []
     for key, event in latest.items():
         findings = [{**found, "status": _status(found)} for found in event["validators"]]
-        ids = (event["plans"].get(module) for module in MODULES)
         paths.append(
             {
-                "plans": [plans[plan_id] for plan_id in ids if plan_id in plans],
+                "plans": route(event["plans"]),
                 "weight": weights.get(key, 0.0),
                 "rejected": not event["passed"],
                 "findings": findings,

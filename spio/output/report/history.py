@@ -7,6 +7,7 @@ from typing import Any
 
 from spio.core.journal import Event
 from spio.output.report.wording import known, spaced
+from spio.output.summary import path_plans
 
 _AUTHORS = {"builtin": "built in", "llm": "written by the LLM", "user": "your own"}
 
@@ -37,6 +38,11 @@ def distinct(plans: Mapping[str, Tried]) -> list[Tried]:
     return [plan for plan_id, plan in plans.items() if plan.id == plan_id]
 
 
+def route(summary: Mapping[str, Any], plans: Mapping[str, Tried], ids: Any) -> list[Tried]:
+    """A path's plans, from the id of each module's newest."""
+    return [plans[plan["id"]] for plan in path_plans(summary, ids)]
+
+
 def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tried]:
     """By id, in the order proposed.
 
@@ -51,8 +57,8 @@ def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tr
     code = {event["id"]: event["code"] for event in of_kind(events, "plan")}
     weights: dict[str, float] = defaultdict(float)
     for member in summary["members"]:
-        for plan_id in member["plans"].values():
-            weights[same.get(plan_id, plan_id)] += member["weight"]
+        for plan in path_plans(summary, member["plans"]):
+            weights[same.get(plan["id"], plan["id"])] += member["weight"]
     failures: dict[str, dict[str, None]] = defaultdict(dict)
     for event in of_kind(events, "failure"):
         plan_id = event["plans"].get(event["module"])

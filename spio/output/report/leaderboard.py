@@ -1,23 +1,24 @@
 """The leaderboard's rows, ready to show."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
-from spio.core.plan import MODULES
 from spio.output.report.history import Tried
 from spio.output.report.wording import known
 
 _LEADERS = 8  # the rest are folded away, unless they are in the model
 
 
-def leaderboard_rows(table: pd.DataFrame, plans: Mapping[str, Tried]) -> list[dict[str, Any]]:
+def leaderboard_rows(
+    table: pd.DataFrame, route: Callable[[Any], list[Tried]]
+) -> list[dict[str, Any]]:
     return [
         {
             **{key: row[key] for key in ("rank", "path", "score", "spread", "folds", "seconds")},
-            "plans": [plans[row[module]] for module in MODULES if row[module] in plans],
+            "plans": route(row),
             "settings": _settings(row["params"]),
             "weight": row["weight"] if known(row["weight"]) else 0.0,
             "flag": row["status"] if row["status"] in ("failed", "rejected") else "",

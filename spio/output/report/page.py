@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from spio.output.explain.stored import measure_check, read_importance
 from spio.output.report.checks import checked_paths
 from spio.output.report.colouring import coloured_code
 from spio.output.report.diagnostics import diagnostic_charts
-from spio.output.report.history import distinct, of_kind, plans_tried
+from spio.output.report.history import Tried, distinct, of_kind, plans_tried, route
 from spio.output.report.importance import importance_chart
 from spio.output.report.leaderboard import leaderboard_rows
 from spio.output.report.progress import progress_chart
@@ -77,7 +78,15 @@ def summary_html(summary: Mapping[str, Any]) -> str:
     """A fragment with no script."""
     from spio.output.report.rendering import template
 
-    return template("summary").render(_opening(summary), plans=plans_tried(summary, []))
+    return template("summary").render(
+        _opening(summary), members=_members(summary, plans_tried(summary, []))
+    )
+
+
+def _members(
+    summary: Mapping[str, Any], plans: Mapping[str, Tried]
+) -> list[tuple[float, list[Tried]]]:
+    return [(m["weight"], route(summary, plans, m["plans"])) for m in summary["members"]]
 
 
 def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,12 +116,12 @@ def _facts(run: Run) -> dict[str, Any]:
         "trust": trust(summary, run.config["data"], len(run.oof)),
         "plans": plans,
         "tried": distinct(plans),
-        "tree": plan_tree(plans, summary["members"]),
+        "tree": plan_tree(plans, _members(summary, plans)),
         "node_width": NODE_WIDTH,
-        "leaderboard": leaderboard_rows(run.leaderboard, plans),
+        "leaderboard": leaderboard_rows(run.leaderboard, partial(route, summary, plans)),
         "progress": progress_chart(summary, events),
         "diagnostics": diagnostic_charts(run.oof, summary["classes"], summary["target"]),
-        "checked": checked_paths(events, plans, run.leaderboard),
+        "checked": checked_paths(events, partial(route, summary, plans), run.leaderboard),
         "llm": {
             kind: of_kind(events, kind) for kind in ("llm", "repair", "ranking", "confinement")
         },

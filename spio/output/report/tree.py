@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from spio.core.plan import MODULES
 from spio.output.report.history import Tried, distinct
@@ -32,19 +31,32 @@ class Tree:
     lefts: list[float]  # of the columns
 
 
-def plan_tree(plans: Mapping[str, Tried], members: Iterable[Mapping[str, Any]]) -> Tree:
+def plan_tree(plans: Mapping[str, Tried], members: Iterable[tuple[float, list[Tried]]]) -> Tree:
+    """Each member is its weight and its plans."""
     shown = distinct(plans)
     parents = {p.id: plans[p.parent].id for p in shown if p.parent and p.parent in plans}
     weights = {(parent, child): 0.0 for child, parent in parents.items()}
-    for member in members:
-        for step in pairwise(plans[member["plans"][module]].id for module in MODULES):
-            weights[step] = weights.get(step, 0.0) + member["weight"]
+    for weight, route in members:
+        for step in pairwise(plan.id for plan in route):
+            weights[step] = weights.get(step, 0.0) + weight
     columns = [[plan for plan in shown if plan.module == module] for module in MODULES]
     rows = max(map(len, columns))
     nodes: dict[str, Node] = {}
+
+    def row_above(plan: Tried) -> float:
+        """Of its nearest ancestor in the columns that are laid out already."""
+        parent = parents.get(plan.id)
+        return (
+            -1
+            if parent is None
+            else nodes[parent].row
+            if parent in nodes
+            else row_above(plans[parent])
+        )
+
     for at, column in enumerate(columns):
         # Children follow their parents' order, so that few lines cross.
-        column.sort(key=lambda plan: nodes[parents[plan.id]].row if plan.id in parents else -1)
+        column.sort(key=row_above)
         for place, plan in enumerate(column):
             nodes[plan.id] = Node(plan, at * _PITCH, place + (rows - len(column)) / 2)
     edges = [
@@ -57,4 +69,6 @@ def plan_tree(plans: Mapping[str, Tried], members: Iterable[Mapping[str, Any]]) 
 def _curve(start: Node, end: Node) -> str:
     x0, y0, x1, y1 = start.left + NODE_WIDTH, start.row + 0.5, end.left, end.row + 0.5
     middle = (x0 + x1) / 2
+    if start.left == end.left:  # a stacked plan hangs from the one under it, on the left
+        x0, middle = x1, x1 - 3
     return f"M{x0:g} {y0:g}C{middle:g} {y0:g} {middle:g} {y1:g} {x1:g} {y1:g}"

@@ -5,53 +5,57 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from spio.core.budget import Budget
+from spio.core.evidence import Evidence
+from spio.core.journal import Journal
 from spio.core.plan import Plan
 from spio.llm.replies import syntax_tree
-
-if TYPE_CHECKING:
-    from spio.search.lab import Lab
 
 _QUESTION = "[a]ccept, [e]dit, [r]eject, or accept [all] from here on? "
 _ANSWERS = {"a": "accept", "e": "edit", "r": "reject"}
 _NOBODY = "review=true, but the input has ended, so the plans that nobody accepted were rejected."
 
 
-def review(plans: Sequence[Plan], lab: "Lab") -> list[Plan]:
-    """The plans that may run, as edited. Nobody is asked twice, even by a resumed run."""
-    return [accepted for plan in plans if (accepted := _reviewed(plan, lab))]
+@dataclass(frozen=True)
+class Reviewer:
+    evidence: Evidence
+    budget: Budget
+    journal: Journal
 
+    def __call__(self, plan: Plan) -> Plan | None:
+        """The plan as edited, if it may run."""
+        answer, code = self._answer(plan)
+        if answer == "reject" or code != plan.code:
+            self.evidence.mark(plan, "rejected")
+        if answer == "reject":
+            return None
+        if code == plan.code:
+            return plan
+        # An LLM's code stays confined, however much of it was changed.
+        return replace(plan, code=code, source="llm" if plan.source == "llm" else "user")
 
-def _reviewed(plan: Plan, lab: "Lab") -> Plan | None:
-    events = [e for e in (*lab.journal.earlier, *lab.journal.events) if e["event"] == "review"]
-    if decided := [event for event in events if event["plan"] == plan.id]:
-        answer, code = decided[-1]["answer"], decided[-1]["code"] or plan.code
-    elif any(event["answer"] == "all" for event in events):
-        return plan
-    elif _NOBODY in lab.journal.warnings:
-        answer, code = "reject", plan.code
-    else:
-        try:
-            with lab.budget.paused():
-                answer, code = _ask(plan)
-        except EOFError:
-            lab.journal.warn(_NOBODY)
-            answer, code = "reject", plan.code
-        else:
-            edit = code if code != plan.code else None
-            lab.journal.append("review", sync=True, plan=plan.id, answer=answer, code=edit)
-    if answer == "reject" or code != plan.code:
-        lab.mark(plan, "rejected")
-    if answer == "reject":
-        return None
-    if code == plan.code:
-        return plan
-    # An LLM's code stays confined, however much of it was changed.
-    return replace(plan, code=code, source="llm" if plan.source == "llm" else "user")
+    def _answer(self, plan: Plan) -> tuple[str, str]:
+        """Nobody is asked twice, even by a resumed run."""
+        journal = self.journal
+        events = [e for e in (*journal.earlier, *journal.events) if e["event"] == "review"]
+        if decided := [event for event in events if event["plan"] == plan.id]:
+            return decided[-1]["answer"], decided[-1]["code"] or plan.code
+        if any(event["answer"] == "all" for event in events):
+            return "accept", plan.code
+        if _NOBODY not in journal.warnings:
+            try:
+                with self.budget.paused():
+                    answer, code = _ask(plan)
+            except EOFError:
+                journal.warn(_NOBODY)
+            else:
+                edit = code if code != plan.code else None
+                journal.append("review", sync=True, plan=plan.id, answer=answer, code=edit)
+                return answer, code
+        return "reject", plan.code
 
 
 def _ask(plan: Plan) -> tuple[str, str]:

@@ -7,11 +7,11 @@ from spio.core.plan import Module
 
 _EXTRA_STEPS = 3  # that going back may add to a round
 
-Step = Module | None  # None ends the round
-Chooser = Callable[[Sequence[Module], Sequence[Step]], Step]
+Turn = Module | None  # None ends the round
+Chooser = Callable[[Sequence[Module], Sequence[Turn]], Turn]
 
 
-def order(planner: str, seed: int, round: int, modules: Sequence[Module]) -> Iterator[Module]:
+def order(planner: str, seed: int, modules: Sequence[Module], round: int) -> Iterator[Module]:
     """A round's modules, for the planners that need no LLM."""
     if planner != "random":
         return iter(modules)
@@ -31,7 +31,7 @@ def walk(modules: Sequence[Module], choose: Chooser) -> Iterator[Module]:
         yield step
 
 
-def edges(modules: Sequence[Module], taken: Sequence[Module]) -> list[Step]:
+def edges(modules: Sequence[Module], taken: Sequence[Module]) -> list[Turn]:
     """The step forward, then any step back from which the round can still reach its end.
 
     >>> edges(["preprocessing", "tuning"], ["preprocessing", "tuning"])

@@ -1,0 +1,173 @@
+"""Ends a search: chooses paths, has them checked, spends the time left on them, makes a model."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spio.core.evidence import Failed
+from spio.core.journal import Journal
+from spio.core.plan import PlanPath
+from spio.core.settings import Settings
+from spio.harness.folds import ALL_ROWS
+from spio.harness.scorer import Scorer
+from spio.harness.trainer import Need
+from spio.runtime.model import Model
+from spio.search.leaderboard import leaderboard
+from spio.search.members import fitted_folds, predict_seconds, wanted_folds
+from spio.search.optimizer import Choice, choose, out_of_fold, ranked, within_noise
+from spio.search.race import Race
+from spio.search.result import NoModel, SearchResult, no_model
+from spio.search.scheduler import Scheduler
+
+Ranker = Callable[[Sequence[PlanPath]], Sequence[PlanPath]]
+
+
+class Finalizer:
+    def __init__(
+        self, race: Race, scheduler: Scheduler, settings: Settings, journal: Journal, rows: int
+    ) -> None:
+        """Time is kept for the model to predict `rows` rows."""
+        self._race, self._scheduler, self._settings = race, scheduler, settings
+        self._evaluator, self._journal, self._rows = race.evaluator, journal, rows
+        self._evidence, self._trainer = race.evaluator.evidence, race.evaluator.trainer
+        self._finished = 0
+
+    def forecast(self) -> None:
+        """Tell the scheduler what ending now would take."""
+        finished = len(self._evidence.finished)
+        if finished not in (0, self._finished) and (self._rows or self._scheduler.spare):
+            self._finished = finished
+            self._foresee(choose(self._evaluator, self._settings, *ranked(self._evaluator)))
+
+    def choose(self, rank: Ranker | None, mend: Callable[[Failed], None]) -> SearchResult:
+        """`rank` orders the finalists within noise of the best. `mend` may add a repaired path."""
+        evaluator, evidence = self._evaluator, self._evidence
+        self._scheduler.begin_choosing()
+        self._journal.append("stage", round=self._scheduler.round, module="selection")
+        order: list[str] = []
+        while True:
+            if evidence.leader not in evidence.finished:
+                evaluator.measure([evidence.base], evaluator.folds.core)
+            self._trainer.queue([])
+            paths, folds = ranked(evaluator)
+            if not paths:
+                if failed := self._trainer.failure(evidence.base):
+                    raise no_model(failed)
+                raise NoModel("Every pipeline was rejected by the checks; see journal.jsonl.")
+            if rank and not order:
+                order = [path.key for path in rank(within_noise(evaluator, paths, folds))]
+            paths.sort(key=lambda path: order.index(path.key) if path.key in order else len(order))
+            choice = choose(evaluator, self._settings, paths, folds)
+            if not (failures := self._race.check(choice.paths)):
+                return self.finish(choice)
+            for failed in failures:
+                mend(failed)
+            if not evidence.finished:
+                self._race.fall_back()
+
+    def finish(self, choice: Choice) -> SearchResult:
+        self._foresee(choice)
+        self._scheduler.begin_final_fits()
+        whole = choice.folds == self._evaluator.folds.core
+        if not whole:
+            self._journal.warn(
+                "Time ran out before any pipeline was fully measured, so the model may be poor "
+                "and its score rough. Raise budget.seconds."
+            )
+        if self._scheduler.refit or choice.folds[0] < 0:
+            self._fit_all_rows(choice)
+        elif whole:
+            self._fit_spare_folds(choice)
+        self._trainer.close()
+        return self._result(choice)
+
+    def interrupted(self) -> SearchResult:
+        """The best model so far. There is no time for the gate, so an LLM's code is left out."""
+        evaluator = self._evaluator
+        self._trainer.close()
+        for scored in self._evidence.scored:
+            evaluator.observe(scored.path, evaluator.folds.core)
+            if scored.path.generated:
+                self._evidence.reject(scored.path)
+        paths, folds = ranked(evaluator)
+        if not paths:
+            raise KeyboardInterrupt
+        choice = choose(evaluator, self._settings, paths, folds)
+        return replace(self._result(choice), interrupted=True)
+
+    def _foresee(self, choice: Choice) -> None:
+        threads = min(self._scheduler.jobs, len(choice.folds))
+        seconds = predict_seconds(self._trainer, choice) * self._rows / threads
+        self._scheduler.foresee(seconds, self._wanted(choice))
+
+    def _wanted(self, choice: Choice) -> list[Need]:
+        """The longest first, so that the workers end together."""
+        wanted = wanted_folds(self._trainer, choice)
+        needs = [(path, fold) for path in choice.paths for fold in wanted[path.key]]
+        return sorted(needs, key=lambda need: -self._trainer.costs.of(need[0], [need[1]]))
+
+    def _fit_all_rows(self, choice: Choice) -> None:
+        self._trainer.train([(path, ALL_ROWS) for path in choice.paths])
+        if not all(self._trainer.has(path, ALL_ROWS) for path in choice.paths):
+            self._journal.warn(
+                "Time ran out before every chosen pipeline was fitted on all the rows, so some "
+                "are averages of fits on a part of them. Raise budget.seconds."
+            )
+
+    def _fit_spare_folds(self, choice: Choice) -> None:
+        """First the fits that the model wants. Then whole folds, which add rows to the score."""
+        trainer, cost, needs = self._trainer, 0.0, []
+        batches = [[need] for need in self._wanted(choice)]
+        batches += [[(path, fold) for path in choice.paths] for fold in trainer.folds.spare]
+        for batch in batches:
+            new = [need for need in batch if need not in needs]
+            seconds = sum(trainer.costs.of(path, [fold]) for path, fold in new)
+            if self._scheduler.affords(cost + seconds, final=True):
+                cost += seconds
+                needs += new
+        trainer.train(needs)
+
+    def _result(self, choice: Choice) -> SearchResult:
+        evaluator, trainer, first = self._evaluator, self._trainer, choice.folds[0]
+        spare = trainer.folds.spare if choice.folds == trainer.folds.core else ()
+        folds = (*choice.folds, *(k for k in spare if all(trainer.has(p, k) for p in choice.paths)))
+        scorer = evaluator.scorer(folds)
+        oof = out_of_fold(evaluator, choice, folds, self._settings.seed)
+        factors, score = scorer.class_factors(oof), self._score(scorer, oof)
+        fitted = fitted_folds(trainer, choice)
+        members = list(zip(choice.paths, choice.weights, strict=True))
+        for plan in (plan for path in choice.paths for plan in path.plans):
+            if self._evidence.status[plan.id] != "kept":
+                self._evidence.mark(plan, "kept")
+        chosen = [{"weight": w, "plans": path.ids, "path": path.key} for path, w in members]
+        self._journal.append("chosen", members=chosen, score=score)
+        return SearchResult(
+            model=Model(tuple(trainer.member(p, fitted[p.key], w) for p, w in members), factors),
+            paths=choice.paths,
+            score=score,
+            spread=scorer.spread(oof, factors),
+            trivial_score=self._score(scorer, self._constant(len(oof))),
+            oof=oof,
+            oof_positions=scorer.positions,
+            leaderboard=leaderboard(evaluator, choice),
+            evidence=self._evidence,
+            check_model=Model(tuple(trainer.member(p, [first], w) for p, w in members), factors),
+            check_positions=np.sort(trainer.folds.splits[first][1]),
+            predict_seconds=predict_seconds(trainer, choice),
+        )
+
+    def _constant(self, rows: int) -> np.ndarray:
+        """The training rows' mean, or their class shares, for every row."""
+        task, table = self._trainer.task, self._trainer.table
+        if task.kind == "regression":
+            return np.full(rows, np.average(table.y, weights=table.weights))
+        totals = np.bincount(table.y, table.weights, len(task.classes))
+        return np.tile(totals / totals.sum(), (rows, 1))
+
+    @staticmethod
+    def _score(scorer: Scorer, predictions: np.ndarray) -> float:
+        factors = scorer.class_factors(predictions)
+        score = scorer.metric.score(scorer.y, predictions, scorer.weights, factors)
+        return score if math.isfinite(score) else 0.0

@@ -1,0 +1,219 @@
+"""Where a budget goes. Every share of time is in this file, and nothing here runs anything.
+
+    | first model | rounds: features, then models and tuning | spare folds | gate | finishing |
+
+The shares were set by hand while racing the tables of docs/benchmarks.md at 15 s and 60 s on two
+cores. None has a measurement of its own.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from spio.core.budget import Allowance, Budget
+from spio.core.evidence import Evidence
+from spio.core.plan import MODULES, Module, PlanPath
+from spio.core.settings import Settings
+from spio.harness.folds import Folds
+from spio.harness.trainer import Need
+
+# Shares of the budget.
+_FEATURES_FIRST = 0.26  # within which features are settled before any other model is paid for
+_FEATURES_CLOSE = 0.45  # with less than this left, new features come too late for the models
+_SPARE_FOLD = 0.02  # for the chosen paths' fits on each spare fold
+_GATE_KEPT, _GATE_BUILTIN, _GATE_OTHER = 0.05, 0.08, 0.25  # set aside; in all; for one check
+_SMOKE_TEST, _FAILURES = 0.08, 0.3
+# Seconds.
+_GATE_SECONDS, _CHOOSING_SECONDS, _SAVING_SECONDS, _LEAST_JOB_SECONDS = 1.4, 0.3, 0.6, 3.0
+_SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
+_VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
+_UNLIMITED = 86_400.0
+
+_WORK_A_SECOND = 26_000  # see `make_folds`; it leaves room for about ten paths on two cores
+_PATIENCE, _PROGRESS = 4, 0.0005  # rounds that may pass without this share off the blend's loss
+
+
+def path_work(seconds: float) -> float:
+    """What one path may cost over all its folds. Not by `jobs`, or results would depend on it."""
+    return _WORK_A_SECOND * seconds
+
+
+def report_seconds(seconds: float) -> float:
+    return min(1.0, max(0.3, 0.015 * seconds))
+
+
+def finishing_seconds(
+    seconds: float, rows: int, other_rows: int, width: int, report_loading: float | None
+) -> float:
+    """What saving a run takes, with `width` cells for its validated rows and for `other_rows`.
+
+    On a slow or busy machine, saving and the report are as much slower as loading the report's
+    templates was. That is None if there will be no report.
+    """
+    writing = _SECONDS_A_CELL * (min(rows, _VALIDATED_A_SECOND * seconds) + other_rows) * width
+    if report_loading is None:
+        return _SAVING_SECONDS + writing
+    saving = max(_SAVING_SECONDS, min(3 * report_loading, 0.15 * seconds, 3.0))
+    return saving + writing + report_seconds(seconds)
+
+
+class Scheduler:
+    def __init__(
+        self,
+        budget: Budget,
+        settings: Settings,
+        folds: Folds,
+        jobs: int,
+        planned: float,
+        finishing: float,
+        refit: bool,
+    ) -> None:
+        """Plans are sized for `planned` seconds. `finishing` seconds follow the search."""
+        self.round = 1
+        self.refit = refit  # whether the chosen paths are fitted on all rows, or on spare folds
+        self._budget, self._settings, self._folds, self.jobs = budget, settings, folds, jobs
+        self._planned, self._finishing = planned, finishing + _CHOOSING_SECONDS
+        self._job_limit = max(_LEAST_JOB_SECONDS, self._share(0.25 if folds.core[2:] else 0.6))
+        self._vital = False
+        self._gate_spent = 0.0  # on built-in paths
+        self._expected: list[Need] = []
+        self._wanted: list[Need] = []
+        self._predicting = 0.0
+        # Work in hand may run on into this, but nothing new is planned for it.
+        self.spare = 0.0 if refit else self._share(_SPARE_FOLD) * len(folds.spare)
+        gate = min(self._share(_GATE_KEPT), _GATE_SECONDS) if settings.checks.gate else 0.0
+        self._kept = gate * (1 if settings.llm.provider == "none" else 2)
+        if refit:  # a fit for each chosen path, where the search made one for each fold
+            self._kept += self._share(max(0.1, 0.7 / (len(folds.core) + 1)))
+
+    @property
+    def left(self) -> float:
+        """Seconds until the work of this stage must have ended."""
+        return self._budget.left - self._finishing - self._predicting - self._kept
+
+    @property
+    def free(self) -> float:
+        """Seconds for which new work may be planned."""
+        return self.left - self.spare
+
+    # The stages
+
+    @contextmanager
+    def vital(self) -> Iterator[None]:
+        """For the one fit without which there is no model: it hurries, but is never stopped."""
+        self._vital = True
+        try:
+            yield
+        finally:
+            self._vital = False
+
+    def rounds(self, evidence: Evidence, blend_loss: Callable[[], float]) -> Iterator[int]:
+        """Until time runs out, a round brings no plan, or several bring no better blend."""
+        lowest, idle = math.inf, 0
+        while self.free > 0 and idle < _PATIENCE:
+            known = len(evidence.plans)
+            yield self.round
+            last = self.round == self._settings.search.rounds
+            if last or self.free <= 0 or len(evidence.plans) == known:
+                return
+            if evidence.finished:
+                loss = blend_loss()
+                lowest, idle = min(loss, lowest), 0 if loss < lowest * (1 - _PROGRESS) else idle + 1
+            self.round += 1
+
+    def features_come_first(self) -> bool:
+        """Whether models should wait for more features, lest they be paid for twice."""
+        search = self._settings.search
+        early = self._budget.spent <= self._share(_FEATURES_FIRST)
+        return early and search.rounds is None and search.planner == "fixed"
+
+    def too_late_for(self, module: Module) -> bool:
+        return module in MODULES[:2] and self.round > 1 and self.left < self._share(_FEATURES_CLOSE)
+
+    def begin_choosing(self) -> None:
+        """Release all that was set aside, but a little for the gate."""
+        self._kept = min(_GATE_SECONDS, self._share(0.03))
+
+    def begin_final_fits(self) -> None:
+        self._kept, self._job_limit = 0.0, max(self._job_limit, self._budget.seconds)
+
+    # What is worth starting
+
+    def allowance(self, tuned: bool) -> Allowance:
+        """Until the baseline has been `tuned`, time is held for that: it is the surest gain."""
+        folds, rows = len(self._folds.core), len(self._folds.splits[0][0])
+        pace = 2 * self._planned / folds  # as on two cores
+        left = self.free * self.jobs / folds
+        return Allowance(
+            pace=pace,
+            baseline=(0.03 if rows < 100_000 else 0.05) * pace,
+            model=0.1 * pace,
+            patient_fit=0.12 * pace,
+            trial=0.03 * pace,
+            boosting_search=0.14 * pace,
+            other_search=0.5 * pace,
+            written_fit=max(0.3, 0.08 * pace),
+            left=left,
+            for_models=left * (0.9 if tuned else 0.55),
+            for_variants=left - (0.0 if tuned else 0.28 * pace),
+            for_gambles=0.07 * left,
+            deadline=self._budget.spent + self.left,
+            smoke_test=max(_LEAST_JOB_SECONDS, self._share(_SMOKE_TEST)),
+            failures=self._share(_FAILURES),
+        )
+
+    def affords(self, worker_seconds: float, final: bool = False) -> bool:
+        """`final` fits are tried a little beyond the estimate, as no other work wants the time."""
+        return worker_seconds <= (1.1 if final else 1.0) * self.left * self.jobs
+
+    def trial_batches(self, count: int) -> Iterator[int]:
+        """Up to `count` batches of one search for settings, while the next would end in time."""
+        floor = self.left * (0.5 if self.round == self._settings.search.rounds else 0.75)
+        seconds = 0.0
+        for batch in range(count):
+            if (before := self.left) - seconds < floor:
+                return
+            yield batch
+            seconds = before - self.left
+
+    def expect(self, needs: Iterable[Need]) -> None:
+        """Name the fits that the next turn will ask for."""
+        self._expected = list(needs)
+
+    def foresee(self, predicting: float, wanted: Iterable[Need]) -> None:
+        """Name what the model would take if chosen now: seconds of predicting, and further fits."""
+        self._predicting, self._wanted = predicting, list(wanted)
+
+    def idle_work(self, needs: Iterable[Need] = ()) -> list[Need]:
+        """What idle workers should do, the most urgent first."""
+        return [*needs, *self._expected, *(self._wanted if self.spare else ())]
+
+    # How long one job may take: the trainer's `Deadlines`, and the gate's
+
+    def may_start(self, expected: float) -> bool:
+        return self._vital or self.left > expected + 0.1
+
+    def job_limit(self, path: PlanPath) -> float:
+        """Built-in plans size themselves to the budget. Others might run for ever."""
+        builtin = path.builtin and path["tuning"].source == "builtin"
+        return _UNLIMITED if builtin else self._job_limit
+
+    def job_seconds(self, path: PlanPath) -> float:
+        return _UNLIMITED if self._vital else min(self.left, self.job_limit(path))
+
+    def training_seconds(self, path: PlanPath, first: bool) -> float:
+        """When a model should stop itself, so that it can still predict before it is killed."""
+        seconds = (0.8 if first else 0.92) * min(self.job_seconds(path), self.left) - 0.1
+        return max(seconds, 0.7 if self._vital else 0.1)
+
+    @contextmanager
+    def checking(self, paths: Sequence[PlanPath]) -> Iterator[Callable[[PlanPath], float]]:
+        """Gives the seconds that the gate has for each of these paths."""
+        start, limit = self._budget.spent, self._budget.left - 0.5
+        builtin = max(0.0, self._share(_GATE_BUILTIN) - self._gate_spent)
+        yield lambda path: min(limit, builtin if path.builtin else self._share(_GATE_OTHER))
+        if all(path.builtin for path in paths):
+            self._gate_spent += self._budget.spent - start
+
+    def _share(self, share: float) -> float:
+        return share * self._budget.seconds
