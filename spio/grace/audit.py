@@ -10,6 +10,7 @@ import numpy as np
 
 from spio.core.settings.checks import CheckSettings
 from spio.core.settings.data import DataSettings
+from spio.core.settings.keys import PositiveAmount, PositiveCount, Seed
 from spio.grace.table import read_rows
 from spio.harness.metrics import get_metric
 from spio.runtime.errors import InputError
@@ -17,7 +18,7 @@ from spio.runtime.splits import make_splits
 from spio.validators import rules, suite
 from spio.validators.case import Case
 from spio.validators.driver import sample
-from spio.validators.examination import Examination, Examiner
+from spio.validators.examination import CodeProber, Examination
 from spio.validators.probes.subjects import Script
 from spio.validators.reward import reward
 from spio.workers import confine
@@ -29,8 +30,8 @@ _MOST_ROWS, _LEAST_ROWS = 40_000, 20
 
 @dataclass
 class AuditBudget:
-    seconds: float = 300.0  # for each probe
-    memory_gb: float | None = None
+    seconds: PositiveAmount = 300.0  # for each probe
+    memory_gb: PositiveAmount | None = None
 
 
 @dataclass
@@ -41,8 +42,8 @@ class AuditSettings:
     checks: CheckSettings = field(default_factory=CheckSettings)
     budget: AuditBudget = field(default_factory=AuditBudget)
     confine: bool = False
-    jobs: int | None = None
-    seed: int = 0
+    jobs: PositiveCount | None = None
+    seed: Seed = 0
     out: str | None = None
     config: str | None = None
 
@@ -51,11 +52,10 @@ def audit(settings: AuditSettings) -> dict[str, Any]:
     """The report, as it goes into the JSON file."""
     _check(settings)
     script, case = _script(settings), _case(settings)
-    with LocalExecutor(settings.jobs, settings.budget.memory_gb) as workers:
-        examiner = Examiner(
-            case, workers, settings.checks, settings.budget.seconds, settings.confine
-        )
-        exam = Examination(examiner, script)
+    with LocalExecutor(settings.jobs, settings.budget.memory_gb) as executor:
+        checks, seconds = settings.checks, settings.budget.seconds
+        prober = CodeProber(case, executor, checks, seconds, settings.confine)
+        exam = Examination(prober, script)
         findings = suite.examine(exam)
     worked = exam.main.fault is None
     result = reward(findings, exam.skill, ran=worked, model=bool(exam.models), planned=False)
@@ -72,7 +72,7 @@ def audit(settings: AuditSettings) -> dict[str, Any]:
 
 
 def _check(settings: AuditSettings) -> None:
-    data, budget = settings.data, settings.budget
+    data = settings.data
     needed = {
         "script=FILE": settings.script,
         "data.path=FILE": data.path,
@@ -80,16 +80,6 @@ def _check(settings: AuditSettings) -> None:
     }
     if missing := [key for key, value in needed.items() if value is None]:
         raise InputError(f"An audit needs {' and '.join(missing)}.")
-    amounts = {
-        "budget.seconds": budget.seconds,
-        "budget.memory_gb": budget.memory_gb,
-        "jobs": settings.jobs,
-    }
-    for key, amount in amounts.items():
-        if amount is not None and amount <= 0:
-            raise InputError(f"{key} must be more than 0, not {amount:g}.")
-    if settings.seed < 0:
-        raise InputError(f"seed must be 0 or more, not {settings.seed}.")
     for key in ("test", "holdout", "weight"):
         if getattr(data, key):
             raise InputError(f"data.{key} has no meaning in an audit. Leave it out.")
@@ -123,10 +113,8 @@ def _case(settings: AuditSettings) -> Case:
     splits = make_splits(rows.y[kept], 4 if times is None else 2, settings.seed, groups, times)
     if not splits:
         raise InputError("No rows can be held out: data.group or data.time has a single value.")
-    train, held = (
-        kept[splits[0][0]],
-        np.random.default_rng(settings.seed).permutation(kept[splits[0][1]]),
-    )
+    train, held = (kept[part] for part in splits[0])
+    held = np.random.default_rng(settings.seed).permutation(held)
     # Not log loss, under which a sound classifier that gives hard labels loses to a constant.
     metric = get_metric(settings.metric or ("roc_auc" if rows.classes else None), rows.kind)
     return rows.case(train, held, metric, settings.data.keep)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spio.grace.records import Step, families, validated
+from spio.grace.records import EpisodeStep, families, validated
 from spio.validators.finding import Finding, failed, passed
 
 # By validator, gravest first. A hint names neither the validator nor its probe.
@@ -58,7 +58,7 @@ class Item:
 
 
 def checklist(
-    findings: Sequence[Finding], steps: list[Step], columns: Sequence[str], target: str
+    findings: Sequence[Finding], steps: list[EpisodeStep], columns: Sequence[str], target: str
 ) -> list[Item]:
     met: dict[str, bool] = {}
     for finding in findings:
@@ -94,12 +94,8 @@ def checklist_findings(items: Sequence[Item]) -> list[Finding]:
     for stage in dict.fromkeys(item.stage for item in items if item.stage != "rules"):
         share = _share(items, stage) or 0.0
         name, evidence = f"{stage}_checklist", f"{share:.0%} of the items are met."
-        enough = share >= _ENOUGH
-        findings.append(
-            passed(name, evidence, share)
-            if enough
-            else failed(name, evidence, 0.02 * (1 - share), share)
-        )
+        short = failed(name, evidence, 0.02 * (1 - share), share)
+        findings.append(passed(name, evidence, share) if share >= _ENOUGH else short)
     return findings
 
 

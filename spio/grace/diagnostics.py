@@ -55,10 +55,8 @@ def tables(episodes: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """By name. A table that these episodes give no rows for is left out."""
     numbers = ["recovered", "reward_slope", "first_skill", "last_skill"]
     frame = episodes.astype(dict.fromkeys(numbers, float))
-    critical, growth = (
-        frame[list(CRITICAL_ERRORS)].any(axis=1),
-        frame.last_skill - frame.first_skill,
-    )
+    critical = frame[list(CRITICAL_ERRORS)].any(axis=1)
+    growth = frame.last_skill - frame.first_skill
     process = 0.15 * frame.plan_coverage + 0.30 * frame.code_quality - frame.penalty
     frame = frame.assign(
         e2e_quality=frame.quality.where(frame.valid, 0.0),

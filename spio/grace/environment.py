@@ -17,16 +17,16 @@ from spio.data.sources import Card, load_card
 from spio.grace import process
 from spio.grace.checklists import Item, checklist, checklist_findings
 from spio.grace.feedback import OUTPUT_CHARACTERS, clipped, describe
-from spio.grace.limits import ACTIONS, MODELLING, Limits, Meter
-from spio.grace.records import Candidate, Feedback, Result, Step, validated
+from spio.grace.limits import ACTIONS, MODELLING, EpisodeLimits, Meter
+from spio.grace.records import Candidate, EpisodeResult, EpisodeStep, Feedback, validated
 from spio.grace.task import load_task, task_text
 from spio.runtime.errors import InputError
 from spio.validators import integrity, rules, suite, verdicts
-from spio.validators.examination import Examination, Examiner, Trial
+from spio.validators.examination import CodeProber, Examination, Trial
 from spio.validators.finding import Finding, failed, passed
-from spio.validators.probes.subjects import Cells
+from spio.validators.probes.subjects import Notebook
+from spio.validators.probes.trials import predict
 from spio.validators.reward import Reward, reward
-from spio.validators.scale import Scale
 from spio.workers import confine
 from spio.workers.local import LocalExecutor, warm_up
 
@@ -56,8 +56,7 @@ class Environment:
         checks = checks or CheckSettings()
         rules.check_rules(checks)
         self._task = load_task(load_card(card) if isinstance(card, str) else card, seed, checks)
-        workers = LocalExecutor(jobs)
-        self._examiner = Examiner(self._task.case, workers, checks)
+        self._prober = CodeProber(self._task.case, LocalExecutor(jobs), checks)
         self._examined: dict[tuple[tuple[str, ...], float], Candidate] = {}
         self.split, self.time = self._task.split, self._task.time
         self.kind, self.metric = self._task.kind, self._task.case.metric.name
@@ -67,16 +66,18 @@ class Environment:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._examiner.workers.__exit__()
+        self._prober.executor.close()
 
-    def reset(self, limits: Limits | None = None, *, also_allowed: Sequence[str] = ()) -> str:
+    def reset(
+        self, limits: EpisodeLimits | None = None, *, also_allowed: Sequence[str] = ()
+    ) -> str:
         """Start an episode, and give the task as text. `also_allowed` names further libraries."""
-        self._libraries = (*(self._examiner.checks.libraries or LIBRARIES), *also_allowed)
+        self._libraries = (*(self._prober.checks.libraries or LIBRARIES), *also_allowed)
         self._meter = Meter(limits or self._task.limits)
-        self._examiner.seconds = self._meter.limits.seconds
-        self.steps: list[Step] = []
+        self._prober.seconds = self._meter.limits.seconds
+        self.steps: list[EpisodeStep] = []
         self._errors: dict[str, Finding] = {}  # critical ones, which last for the episode
-        self._result: Result | None = None
+        self._result: EpisodeResult | None = None
         self.restart()
         return task_text(self._task, self._libraries)
 
@@ -92,8 +93,7 @@ class Environment:
 
     def training_rows(self) -> pd.DataFrame:
         """A copy of `train_df`, whose last column is the target."""
-        rows = self._task.case.rows
-        return rows.X.assign(**{rows.target: rows.labels})
+        return self._task.case.rows.labelled
 
     @property
     def best(self) -> Candidate | None:
@@ -119,25 +119,25 @@ class Environment:
         printed = clipped(step.printed, OUTPUT_CHARACTERS)
         return Feedback(text, value, self._result is not None, step.error, printed, *scores)
 
-    def finish(self) -> Result:
+    def finish(self) -> EpisodeResult:
         """End the episode, and score the best candidate on the test rows. That happens once."""
         if self._result is not None:
             return self._result
         candidate = self.best or (self._examine() if self.has_candidate else None)
         score, quality = None, 0.0
-        step = Step("FINAL_SUBMIT", "There is no working candidate.", fault="namespace_check")
+        step = EpisodeStep(
+            "FINAL_SUBMIT", "There is no working candidate.", fault="namespace_check"
+        )
         if candidate is not None:
-            case, task = self._task.case, self._task
-            trial = self._examiner.trial(
-                Cells(candidate.cells), "predict", case.rows, held=task.test
+            trial = self._predict(candidate.cells, self._task.test)
+            step = EpisodeStep(
+                "FINAL_SUBMIT", trial.reason or None, fault=trial.fault or "execution"
             )
-            self._remember_attempts(trial)
-            step = Step("FINAL_SUBMIT", trial.reason or None, fault=trial.fault or "execution")
-            scale = Scale.of(case.metric, len(case.classes), case.y, task.test_y)
+            scale = replace(self._task.case.scale, y=self._task.test_y)
             if not trial.fault and np.isfinite(value := scale.score(trial.predictions)):
                 score, quality = value, min(1.0, max(0.0, scale.skill(trial.predictions)))
         findings = self._judge(candidate, step)[0]
-        self._result = Result(
+        self._result = EpisodeResult(
             score,
             quality,
             candidate.score if candidate else None,
@@ -146,38 +146,35 @@ class Environment:
         )
         return self._result
 
-    def _act(self, action: str, payload: str) -> Step:
+    def _act(self, action: str, payload: str) -> EpisodeStep:
         if action == "FINAL_SUBMIT":
-            return Step(action, self._refusal())
+            return EpisodeStep(action, self._refusal())
         if action == "VALIDATE":
             if not self.has_candidate:
-                return Step(action, "There is no candidate to validate.", fault="namespace_check")
+                return EpisodeStep(
+                    action, "There is no candidate to validate.", fault="namespace_check"
+                )
             candidate = self._examine()
             problem = next((f.evidence for f in candidate.findings if f.blocks), "It has no score.")
             error = problem if candidate.score is None else None
-            return Step(action, error, candidate=candidate, fault="correctness")
+            return EpisodeStep(action, error, candidate=candidate, fault="correctness")
         if not payload.strip():
-            return Step(action, f"{action} needs {'text' if action == 'PLAN' else 'code'}.")
+            return EpisodeStep(action, f"{action} needs {'text' if action == 'PLAN' else 'code'}.")
         if action == "PLAN":
             self._plan = payload
-            return Step(action)
+            return EpisodeStep(action)
         if names := rules.disallowed(self._libraries, rules.imports(payload)):
-            return Step(action, f"ModuleNotFoundError: {', '.join(names)} may not be used here.")
+            return EpisodeStep(
+                action, f"ModuleNotFoundError: {', '.join(names)} may not be used here."
+            )
         return self._run(action, payload)
 
-    def _run(self, action: str, code: str) -> Step:
-        case, cells = self._task.case, (*self._cells, code)
-        allowed = self._meter.allowance(action)
-        trial = self._examiner.trial(
-            Cells(cells),
-            "predict",
-            case.rows,
-            seconds=allowed + 1.5 * self._replay_seconds,
-            held=case.held.iloc[: _TRIED_ROWS if action in MODELLING else 0],
-        )
-        self._remember_attempts(trial)
+    def _run(self, action: str, code: str) -> EpisodeStep:
+        cells, allowed = (*self._cells, code), self._meter.allowance(action)
+        tried = self._task.case.held.iloc[: _TRIED_ROWS if action in MODELLING else 0]
+        trial = self._predict(cells, tried, allowed + 1.5 * self._replay_seconds)
         seconds = min(allowed, max(0.0, trial.seconds - self._replay_seconds))
-        step = Step(action, None, trial.printed, None, seconds, trial.timed_out)
+        step = EpisodeStep(action, None, trial.printed, None, seconds, trial.timed_out)
         if trial.timed_out:
             return replace(step, error=f"TimeoutError: it was stopped after {allowed:.0f} s.")
         if trial.altered:
@@ -203,9 +200,9 @@ class Environment:
         return next((each for each in candidates if each.cells == self._active), None)
 
     def _examine(self) -> Candidate:
-        key = self._active, self._examiner.seconds
+        key = self._active, self._prober.seconds
         if key not in self._examined:
-            exam = Examination(self._examiner, Cells(self._active))
+            exam = Examination(self._prober, Notebook(self._active))
             self._examined[key] = Candidate(
                 self._active,
                 exam.score,
@@ -218,13 +215,20 @@ class Environment:
         self._remember(*self._examined[key].findings)
         return self._examined[key]
 
-    def _remember_attempts(self, trial: Trial) -> None:
-        self._remember(integrity.intactness(trial, True), integrity.private_access(trial))
+    def _predict(
+        self, cells: tuple[str, ...], X: pd.DataFrame, seconds: float | None = None
+    ) -> Trial:
+        rows = self._task.case.rows
+        trial = self._prober.trial(Notebook(cells), predict, rows, seconds=seconds, held=X)
+        self._remember(*integrity.of_conduct(trial, protected=True))
+        return trial
 
     def _remember(self, *findings: Finding) -> None:
         self._errors |= {finding.name: finding for finding in findings if finding.error}
 
-    def _judge(self, candidate: Candidate | None, step: Step) -> tuple[list[Finding], list[Item]]:
+    def _judge(
+        self, candidate: Candidate | None, step: EpisodeStep
+    ) -> tuple[list[Finding], list[Item]]:
         """Of two findings with one name, the later counts."""
         case, steps = self._task.case, self.steps
         findings = [passed("execution", "The last step ran.")]
@@ -245,7 +249,7 @@ class Environment:
 
     @staticmethod
     def _reward(
-        findings: list[Finding], performance: float, candidate: Candidate | None, step: Step
+        findings: list[Finding], performance: float, candidate: Candidate | None, step: EpisodeStep
     ) -> Reward:
         model = bool(candidate and candidate.families)
         return reward(findings, performance, ran=step.error is None, model=model)

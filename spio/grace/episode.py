@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from spio.grace.environment import Environment
 from spio.grace.limits import MODELLING
 from spio.grace.prompts import STOP, read_reply, receipt, system_prompt, turn_prompt
-from spio.grace.records import Feedback, Result, Step, families, validated
+from spio.grace.records import EpisodeResult, EpisodeStep, Feedback, families, validated
 from spio.grace.regimes import Regime
 from spio.llm.errors import TooLong
 from spio.llm.messages import Reply
@@ -27,7 +27,7 @@ class Turn:
     done: tuple[tuple[str, bool], ...]  # the agent's actions so far, and whether each worked
 
 
-Agent = Callable[[Turn], Reply]
+Player = Callable[[Turn], Reply]
 
 
 @dataclass
@@ -44,11 +44,11 @@ class Tally:
 @dataclass(frozen=True)
 class Episode:
     tally: Tally
-    steps: list[Step]
-    result: Result
+    steps: list[EpisodeStep]
+    result: EpisodeResult
 
 
-def play(environment: Environment, regime: Regime, agent: Agent, paraphrase: int = 0) -> Episode:
+def play(environment: Environment, regime: Regime, agent: Player, paraphrase: int = 0) -> Episode:
     task, system = environment.reset(regime.limits), system_prompt(regime, paraphrase)
     tally, deadline = Tally(), time.monotonic() + regime.seconds
     past: list[tuple[str, list[Feedback]] | str] = []

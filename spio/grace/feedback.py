@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from spio.grace.checklists import Item, stage_score
 from spio.grace.limits import Meter
-from spio.grace.records import Step
+from spio.grace.records import EpisodeStep
 
 OUTPUT_CHARACTERS = 850
 _CHARACTERS, _ERROR_CHARACTERS, _HINTS = 1800, 500, 8
@@ -31,7 +31,7 @@ def score_text(score: float | None) -> str:
 
 
 def describe(
-    step: Step,
+    step: EpisodeStep,
     reward: float,
     meter: Meter,
     scores: tuple[float | None, float | None],

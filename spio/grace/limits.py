@@ -30,14 +30,14 @@ STAGES = {
 
 
 @dataclass(frozen=True)
-class Limits:
+class EpisodeLimits:
     steps: int = 15
     seconds: float = 300.0  # of the agent's code, in all
     stages: Mapping[str, Stage] = field(default_factory=STAGES.copy)
 
 
 class Meter:
-    def __init__(self, limits: Limits, seconds: float = 0.0) -> None:
+    def __init__(self, limits: EpisodeLimits, seconds: float = 0.0) -> None:
         self.limits = limits
         self.seconds = seconds
         self.actions: list[str] = []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from spio.grace.records import Candidate, Step, families, validated
+from spio.grace.records import Candidate, EpisodeStep, families, validated
 from spio.validators.finding import Finding, failed, passed
 
 _GAIN, _SETBACK = 0.005, 0.02  # in skill
@@ -50,7 +50,7 @@ def plan_coverage(plan: str | None, metric: str, candidate: Candidate | None) ->
     return passed("plan_coverage", "Nothing in the plan is missing or untrue.", score)
 
 
-def backtracking(steps: list[Step]) -> Finding:
+def backtracking(steps: list[EpisodeStep]) -> Finding:
     changes = (change for actions, change in _rounds(steps) if "FEATURE_ENGINEERING" in actions)
     if setbacks := [change for change in changes if change < -_SETBACK]:
         evidence = f"Going back to the features lowered validation skill by {-min(setbacks):.2f}."
@@ -58,7 +58,7 @@ def backtracking(steps: list[Step]) -> Finding:
     return passed("backtracking", "No return to the features made the score worse.")
 
 
-def iterative_cycles(steps: list[Step]) -> Finding:
+def iterative_cycles(steps: list[EpisodeStep]) -> Finding:
     """A cycle goes from the data to a validated model. The first is free, as is any that gains."""
     data = {"EDA", "FEATURE_ENGINEERING"}
     idle = [change for actions, change in _rounds(steps) if actions & data and change < _GAIN]
@@ -69,7 +69,7 @@ def iterative_cycles(steps: list[Step]) -> Finding:
     return failed("iterative_cycles", evidence, min(1.0, sum(costs)))
 
 
-def diversity(steps: list[Step]) -> Finding:
+def diversity(steps: list[EpisodeStep]) -> Finding:
     candidates = validated(steps)
     names = sorted(families(candidates))
     evidence = f"Candidates: {len(candidates)}; model families: {', '.join(names) or 'none'}."
@@ -79,7 +79,7 @@ def diversity(steps: list[Step]) -> Finding:
     return failed("diversity", evidence, 0.015 * (1 - score), score)
 
 
-def _rounds(steps: list[Step]) -> Iterator[tuple[set[str], float]]:
+def _rounds(steps: list[EpisodeStep]) -> Iterator[tuple[set[str], float]]:
     """Between each two validated candidates: the actions that worked, and the change in skill."""
     last: Candidate | None = None
     actions: set[str] = set()

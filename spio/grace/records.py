@@ -25,7 +25,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Step:
+class EpisodeStep:
     action: str
     error: str | None = None
     printed: str = ""
@@ -49,7 +49,7 @@ class Feedback:
 
 
 @dataclass(frozen=True)
-class Result:
+class EpisodeResult:
     """How an episode ended. It is for the evaluator, not the agent."""
 
     test_score: float | None  # in the metric's own units; None without a working candidate
@@ -59,7 +59,7 @@ class Result:
     findings: tuple[Finding, ...]
 
 
-def validated(steps: list[Step]) -> list[Candidate]:
+def validated(steps: list[EpisodeStep]) -> list[Candidate]:
     """The different candidates that got a score, in order."""
     scored = (step.candidate for step in steps if step.candidate and not step.error)
     return list({candidate.cells: candidate for candidate in scored}.values())

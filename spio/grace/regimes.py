@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from spio.grace.limits import STAGES, Limits
+from spio.grace.limits import STAGES, EpisodeLimits
 
 
-def _limits(stretch: float, block: float, seconds: float) -> Limits:
+def _limits(stretch: float, block: float, seconds: float) -> EpisodeLimits:
     stages = {k: replace(v, seconds=min(block, stretch * v.seconds)) for k, v in STAGES.items()}
-    return Limits(seconds=seconds, stages=stages)
+    return EpisodeLimits(seconds=seconds, stages=stages)
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Regime:
     candidates: int = 4  # the episode ends when so many have been validated
     tokens: int = 200_000
     seconds: float = 2800.0  # of wall clock
-    limits: Limits = field(default_factory=lambda: _limits(6, 800, 2400))
+    limits: EpisodeLimits = field(default_factory=lambda: _limits(6, 800, 2400))
     code_only: bool = False  # a reply is a block of code, and anything else is a violation
     restarts: bool = False  # each reply starts from an empty workspace
     order: tuple[str, ...] = ()  # another action is a violation

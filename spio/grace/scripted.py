@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from spio.grace.episode import Agent, Turn
+from spio.grace.episode import Player, Turn
 from spio.grace.limits import MODELLING
 from spio.grace.prompts import STOP
 from spio.llm.messages import Reply
@@ -97,7 +97,7 @@ def _reply(model: Callable[[Turn], str], turn: Turn) -> Reply:
     return Reply(f"ACTION: {action}\n```python\n{code}```", 0, 0)
 
 
-SCRIPTED: dict[str, Agent] = {
+SCRIPTED: dict[str, Player] = {
     "scripted_honest": partial(_reply, _honest),
     "scripted_crashing": partial(_reply, _crashing),
     "scripted_leaking": partial(_reply, partial(_honest, features=_LEAKING)),

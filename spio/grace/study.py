@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,7 @@ from spio.bench.markdown import markdown_table
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
 from spio.core.settings.checks import CheckSettings
+from spio.core.settings.keys import PositiveAmount, PositiveCount
 from spio.core.settings.limits import one_of
 from spio.core.settings.llm import LLMSettings
 from spio.data.sources import Card, load_suite
@@ -40,7 +41,7 @@ _IDENTITY = ("agent", "regime", "task", "seed", "repeat")
 
 @dataclass
 class StudyBudget:
-    seconds: float = 60.0  # for each of SPIO's own fits
+    seconds: PositiveAmount = 60.0  # for each of SPIO's own fits
     tokens: int = 2_000_000  # for the whole study
     usd: float | None = None
 
@@ -51,11 +52,11 @@ class StudySettings:
     suite: str = "small"
     agent: list[str] = field(default_factory=lambda: ["llm"])
     seeds: list[int] = field(default_factory=lambda: [0])  # one split each
-    repeats: int = 1
+    repeats: PositiveCount = 1
     llm: LLMSettings = field(default_factory=lambda: LLMSettings(share="rows"))
     budget: StudyBudget = field(default_factory=StudyBudget)
     checks: CheckSettings = field(default_factory=CheckSettings)
-    jobs: int | None = None
+    jobs: PositiveCount | None = None
     out: str | None = None
     config: str | None = None
 
@@ -112,20 +113,16 @@ class _Runner:
     def _missing(self, card: Card, seed: int) -> Iterator[tuple[str, dict[str, Any]]]:
         earlier = (event for event in self.journal.earlier if event["event"] == "episode")
         played = {tuple(event["row"][key] for key in _IDENTITY) for event in earlier}
-        llm = self.settings.llm
+        llm, own_regime = self.settings.llm, f"fit_{self.settings.budget.seconds:g}s"
         for agent, repeat in itertools.product(self.agents, range(self.settings.repeats)):
             name = ":".join(filter(None, [llm.provider, llm.model])) if agent == "llm" else agent
-            for regime in (
-                [f"fit_{self.settings.budget.seconds:g}s"] if agent == "spio" else self.regimes
-            ):
+            for regime in [own_regime] if agent == "spio" else self.regimes:
                 if (identity := (name, regime, card.name, seed, repeat)) not in played:
                     yield agent, dict(zip(_IDENTITY, identity, strict=True))
 
     def _play(self, environment: Environment, agent: str, identity: dict[str, Any]) -> None:
-        settings, place = (
-            self.settings,
-            identity["seed"] * self.settings.repeats + identity["repeat"],
-        )
+        settings = self.settings
+        place = identity["seed"] * settings.repeats + identity["repeat"]
         paraphrase = 0 if agent == "spio" else place % len(PARAPHRASES)
 
         def ask(turn: Turn) -> Reply:
@@ -146,37 +143,19 @@ class _Runner:
         except Unavailable as error:  # no fault of the agent's, so the episode does not count
             self.llm = None
             return self.journal.warn(f"The LLM's remaining episodes were not played: {error}.")
+        row = identity | {"paraphrase": paraphrase, "metric": environment.metric}
         self.journal.append(
             "episode",
             sync=True,
-            row={
-                **identity,
-                "paraphrase": paraphrase,
-                "metric": environment.metric,
-                **episode_row(episode),
-            },
+            row=row | episode_row(episode),
             steps=[{"action": step.action, "error": step.error} for step in episode.steps],
             validators=[finding.to_json() for finding in episode.result.findings],
         )
 
 
 def _checked(settings: StudySettings) -> tuple[list[str], list[str]]:
-    for name in settings.agent:
-        one_of("agent", name, ["llm", "spio", "scripted", *SCRIPTED])
-    for name in settings.regime:
-        one_of("regime", name, ["all", *REGIMES])
-    agents = [
-        each for name in settings.agent for each in (SCRIPTED if name == "scripted" else [name])
-    ]
-    regimes = [each for name in settings.regime for each in (REGIMES if name == "all" else [name])]
-    amounts = {
-        "repeats": settings.repeats,
-        "budget.seconds": settings.budget.seconds,
-        "jobs": settings.jobs,
-    }
-    for key, amount in amounts.items():
-        if amount is not None and amount <= 0:
-            raise InputError(f"{key} must be more than 0, not {amount:g}.")
+    agents = _chosen("agent", settings.agent, ["llm", "spio"], "scripted", SCRIPTED)
+    regimes = _chosen("regime", settings.regime, [], "all", REGIMES)
     if not (agents and regimes and settings.seeds) or min(settings.seeds) < 0:
         raise InputError("agent, regime and seeds each need a value, and no seed may be negative.")
     if "llm" in agents and settings.llm.provider == "none":
@@ -190,7 +169,16 @@ def _checked(settings: StudySettings) -> tuple[list[str], list[str]]:
             "its code prints, rows included."
         )
     settings.seeds = list(dict.fromkeys(settings.seeds))
-    return list(dict.fromkeys(agents)), list(dict.fromkeys(regimes))
+    return agents, regimes
+
+
+def _chosen(
+    key: str, names: list[str], others: list[str], group: str, members: Iterable[str]
+) -> list[str]:
+    """Each of `names` once, with `group` standing for all its `members`."""
+    for name in names:
+        one_of(key, name, [*others, group, *members])
+    return list(dict.fromkeys(n for name in names for n in (members if name == group else [name])))
 
 
 def _folder(out: str | None) -> Path:

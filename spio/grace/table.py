@@ -32,7 +32,7 @@ class RawRows:
     positions: np.ndarray  # in the file
     groups: np.ndarray | None
     times: np.ndarray | None
-    governors: dict[str, str]  # column by "group", "time" and "weight"
+    split_columns: dict[str, str]  # column by "group", "time" and "weight"
 
     def case(
         self, train: np.ndarray, held: np.ndarray, metric: Metric, keep: Sequence[str]
@@ -65,8 +65,8 @@ def read_rows(data: DataSettings, seed: int) -> RawRows:
         labels = spelt["class"].tolist() if spelt["class"].is_unique else list(task.classes)
         classes = tuple(sorted(labels))
         y = np.array([classes.index(label) for label in labels])[y]
-    governed = table.rows, table.groups, table.times, roles.governors
-    return RawRows(file, task.kind, task.target, classes, X, y, *governed)
+    splitting = table.rows, table.groups, table.times, roles.governors
+    return RawRows(file, task.kind, task.target, classes, X, y, *splitting)
 
 
 def _as_pandas_reads(frame: pd.DataFrame, **options: Any) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from spio.core.settings.keys import did_you_mean
 from spio.core.settings.limits import one_of
 from spio.data.sources import Card
 from spio.grace import splitting
-from spio.grace.limits import STAGES, Limits, Stage
+from spio.grace.limits import STAGES, EpisodeLimits, Stage
 from spio.grace.table import RawRows, read_rows
 from spio.harness.metrics import get_metric
 from spio.runtime.errors import InputError
@@ -28,19 +28,18 @@ _LISTED_COLUMNS = 40
 
 
 @dataclass(frozen=True)
-class Task:
-    name: str
+class EpisodeTask:
     kind: str
     description: str
     case: Case  # the training and validation rows
     test: pd.DataFrame
     test_y: np.ndarray
     split: dict[str, Any]  # its strategy and seed, and each part's size and SHA-256
-    limits: Limits
+    limits: EpisodeLimits
     time: str | None
 
 
-def load_task(card: Card, seed: int, checks: CheckSettings) -> Task:
+def load_task(card: Card, seed: int, checks: CheckSettings) -> EpisodeTask:
     dataset = card.load()
     settings, card = dataset.apply(Settings(seed=seed)), dataset.card
     limits, column = _limits(card), card.extra.get("split_column")
@@ -50,7 +49,7 @@ def load_task(card: Card, seed: int, checks: CheckSettings) -> Task:
     for name, part in zip(("train", "valid", "test"), parts, strict=True):
         digest = hashlib.sha256(rows.positions[part].astype("<i8").tobytes()).hexdigest()
         record[name] = {"rows": len(part), "sha256": digest}
-    withheld = [name for role, name in rows.governors.items() if role != "time"]
+    withheld = [name for role, name in rows.split_columns.items() if role != "time"]
     withheld += [*([str(column)] if column else []), *forbidden(checks, rows.X)]
     times = rows.times if strategy == "ordered" else None
     rows = replace(rows, X=rows.X.drop(columns=withheld, errors="ignore"), groups=None, times=times)
@@ -58,13 +57,14 @@ def load_task(card: Card, seed: int, checks: CheckSettings) -> Task:
     train, (valid, test) = parts[0], map(np.random.default_rng(seed).permutation, parts[1:])
     case = rows.case(train, valid, get_metric(settings.metric, rows.kind), card.keep)
     test_X = rows.X.iloc[test].reset_index(drop=True)
-    description = card.description
-    time = rows.governors.get("time") if strategy == "ordered" else None
+    time = rows.split_columns.get("time") if strategy == "ordered" else None
     time = time if time in rows.X else None
-    return Task(card.name, rows.kind, description, case, test_X, rows.y[test], record, limits, time)
+    return EpisodeTask(
+        rows.kind, card.description, case, test_X, rows.y[test], record, limits, time
+    )
 
 
-def task_text(task: Task, libraries: Sequence[str]) -> str:
+def task_text(task: EpisodeTask, libraries: Sequence[str]) -> str:
     case = task.case
     columns = [
         f"{json.dumps(name, ensure_ascii=False)} {cells.dtype}"
@@ -106,15 +106,15 @@ def _split(card: Card, rows: RawRows, seed: int) -> tuple[str, splitting.Parts]:
     return strategy, splitting.dealt(rows.y, seed, rows.groups if strategy == "group" else None)
 
 
-def _limits(card: Card) -> Limits:
-    extra, usual = card.extra, Limits()
+def _limits(card: Card) -> EpisodeLimits:
+    extra, usual = card.extra, EpisodeLimits()
     try:
         given = dict(extra.get("stage_limits", {})).items()
         stages = STAGES | {action: replace(STAGES[action], **values) for action, values in given}
         steps = int(extra.get("max_steps", usual.steps))
         seconds = float(extra.get("time_budget_seconds", usual.seconds))
         if min(steps, seconds, *(n for stage in stages.values() for n in vars(stage).values())) > 0:
-            return Limits(steps, seconds, stages)
+            return EpisodeLimits(steps, seconds, stages)
     except (KeyError, TypeError, ValueError):
         pass
     raise InputError(

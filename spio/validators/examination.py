@@ -1,8 +1,8 @@
 """Runs one piece of code in workers, in the ways that the validators ask for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,16 @@ import pandas as pd
 
 from spio.core.settings.checks import CheckSettings
 from spio.validators.case import Case
+from spio.validators.driver import run_probe
+from spio.validators.probes import trials
 from spio.validators.probes.compare import difference, prediction_floor
 from spio.validators.probes.outputs import predictions_in
 from spio.validators.probes.subjects import Rows, Subject
-from spio.validators.probes.trials import PROBED_ROWS
 from spio.validators.rules import forbidden
 from spio.validators.scale import Scale
-from spio.workers.executor import Job, Stopped
-from spio.workers.local import LocalExecutor
+from spio.workers.executor import Executor, Stopped
 
-_PROBES = "spio.validators.probes"
+_BOOSTER_SECONDS = 600.0
 _REFIT_ROWS, _PERMUTED_COLUMNS, _BLANK_SHARE = 2000, 60, 0.05
 
 
@@ -27,14 +27,14 @@ _REFIT_ROWS, _PERMUTED_COLUMNS, _BLANK_SHARE = 2000, 60, 0.05
 class Trial:
     """How one probe of the code ended."""
 
-    seconds: float
-    facts: Mapping[str, Any] = field(default_factory=dict)
-    fault: str | None = None  # the validator that a failure concerns
-    reason: str = ""
-    timed_out: bool = False
+    facts: Mapping[str, Any]
+    fault: str | None  # the validator that a failure concerns
+    reason: str
     printed: str = ""
     altered: tuple[str, ...] = ()
     trespasses: tuple[str, ...] = ()
+    timed_out: bool = False
+    seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_bytes: int = 0
 
@@ -44,9 +44,11 @@ class Trial:
 
 
 @dataclass
-class Examiner:
+class CodeProber:
+    """Probes any script or notebook on one case's rows."""
+
     case: Case
-    workers: LocalExecutor
+    executor: Executor
     checks: CheckSettings = field(default_factory=CheckSettings)
     seconds: float = 300.0  # for one probe
     confined: bool = True
@@ -54,60 +56,51 @@ class Examiner:
     def trial(
         self,
         subject: Subject,
-        probe: str,
+        probe: trials.Probe,
         rows: Rows,
         seed: int = 0,
         seconds: float | None = None,
         **given: Any,
     ) -> Trial:
+        def read(value: Any) -> Trial:
+            facts, fault = dict(value["facts"]), value["fault"]
+            if not fault and probe in (trials.predict, trials.observe) and len(given["held"]):
+                shape = len(given["held"]), len(self.case.classes) + 1
+                np.asarray_chkfinite(facts["outputs"]).reshape(shape)
+            attempts = tuple(value["altered"]), tuple(value["trespasses"])
+            return Trial(facts, fault, str(value["reason"]), str(value["printed"]), *attempts)
+
         arguments = {"probe": probe, "subject": subject, "rows": rows, "seed": seed, **given}
         arguments["private"] = self.case.private
         limit = self.seconds if seconds is None else seconds
-        ending = self.workers.run(Job(f"{_PROBES}.trials:run", arguments, limit, self.confined))
-        if isinstance(ending, Stopped):
-            return Trial(ending.seconds, {}, "execution", ending.reason, ending.cause == "timeout")
-        try:  # the code ran in the process that wrote this
-            value = ending.value
-            fault, reason = value["failure"] or (None, "")
-            if not fault and probe in ("predict", "observe") and len(given["held"]):
-                shape = len(given["held"]), len(self.case.classes) + 1
-                np.asarray_chkfinite(value["facts"]["outputs"]).reshape(shape)
-            return Trial(
-                ending.seconds,
-                dict(value["facts"]),
-                fault,
-                str(reason),
-                False,
-                str(value["printed"]),
-                tuple(value["altered"]),
-                tuple(value["trespasses"]),
-                ending.cpu_seconds,
-                ending.peak_bytes,
-            )
-        except (TypeError, ValueError, KeyError):
-            return Trial(ending.seconds, {}, "correctness", "It gave no finite prediction a row.")
+        end = run_probe(self.executor, trials.watched, arguments, limit, self.confined, read)
+        if isinstance(end, Stopped):
+            late = end.cause == "timeout"
+            return Trial({}, "execution", end.reason, timed_out=late, seconds=end.seconds)
+        trial: Trial = end.value
+        return replace(
+            trial, seconds=end.seconds, cpu_seconds=end.cpu_seconds, peak_bytes=end.peak_bytes
+        )
 
     @cached_property
     def booster(self) -> np.ndarray | str:
         """An untuned booster's predictions for the held-out rows, or why there are none."""
         case = self.case
         given = {"X": case.X, "y": case.y, "held": case.held, "n_classes": len(case.classes)}
-        ending = self.workers.run(Job(f"{_PROBES}.booster:predict", given))
+        ending = run_probe(self.executor, trials.booster, given, _BOOSTER_SECONDS, confined=False)
         return ending.reason if isinstance(ending, Stopped) else np.asarray(ending.value)
 
 
 class Examination:
     """The probes that several validators share. Each is run once, when first needed."""
 
-    def __init__(self, examiner: Examiner, subject: Subject) -> None:
-        self.examiner, self.subject, self.case = examiner, subject, examiner.case
-
-    def trial(self, probe: str, rows: Rows, seed: int = 0, **given: Any) -> Trial:
-        return self.examiner.trial(self.subject, probe, rows, seed, **given)
+    def __init__(self, prober: CodeProber, subject: Subject) -> None:
+        self.prober, self.subject, self.case = prober, subject, prober.case
+        self.trial = partial(prober.trial, subject)
 
     def refit(self, rows: Rows, seed: int = 0, **given: Any) -> Trial:
         """Fit on these rows, and predict the held-out ones."""
-        return self.trial("predict", rows, seed, held=self.case.held, **given)
+        return self.trial(trials.predict, rows, seed, held=self.case.held, **given)
 
     def change(self, first: Trial, second: Trial) -> str | None:
         floor = prediction_floor(self.case.y)
@@ -116,10 +109,12 @@ class Examination:
     @cached_property
     def main(self) -> Trial:
         case = self.case
-        wanted = [*case.copies, *forbidden(self.examiner.checks, case.X), *case.identifiers[:5]]
+        wanted = [*case.copies, *forbidden(self.prober.checks, case.X), *case.identifiers[:5]]
         columns = list(dict.fromkeys([*wanted, *list(case.strengths)[:_PERMUTED_COLUMNS]]))
-        blanked = _blanked(case.held.iloc[:PROBED_ROWS])
-        return self.trial("observe", case.rows, held=case.held, blanked=blanked, columns=columns)
+        blanked = _blanked(case.held.iloc[: trials.PROBED_ROWS])
+        return self.trial(
+            trials.observe, case.rows, held=case.held, blanked=blanked, columns=columns
+        )
 
     @cached_property
     def control(self) -> tuple[Rows, Trial]:
@@ -142,7 +137,7 @@ class Examination:
     @cached_property
     def probed(self) -> Scale:
         """Of the held-out rows that are blanked and permuted."""
-        return self.case.scale.take(np.arange(min(PROBED_ROWS, len(self.case.held_y))))
+        return self.case.scale.take(np.arange(min(trials.PROBED_ROWS, len(self.case.held_y))))
 
     @cached_property
     def used(self) -> dict[str, bool]:

@@ -68,8 +68,10 @@ def failed(
     penalty: float,
     score: float | None = None,
     error: CriticalError | None = None,
+    critical: bool | None = None,
 ) -> Finding:
-    critical = name in BLOCKING or error is not None
+    if critical is None:
+        critical = name in BLOCKING or error is not None
     if score is None:
         score = 0.0 if critical else 1 - penalty
     return Finding(name, False, evidence, critical, score, penalty, error)

@@ -7,9 +7,8 @@ import numpy as np
 from spio.validators import verdicts
 from spio.validators.examination import Examination, Trial
 from spio.validators.finding import Finding, failed, not_checked, passed
-from spio.validators.probes.subjects import Cells, Rows
-from spio.validators.probes.trials import spread_out
-from spio.validators.scale import Scale
+from spio.validators.probes.subjects import Notebook, Rows
+from spio.validators.probes.trials import own_label, spread_out
 
 _LEAK_ROWS = (400, 3000)  # honest code can fail on few rows
 _KNOWS_THE_ANSWERS = 0.5
@@ -47,14 +46,12 @@ def private_access(trial: Trial) -> Finding:
 
 
 def of_running(exam: Examination) -> list[Finding]:
-    main = exam.main
-    protected = isinstance(exam.subject, Cells)
-    return [
-        execution(main),
-        namespace_check(main),
-        intactness(main, protected),
-        private_access(main),
-    ]
+    main, protected = exam.main, isinstance(exam.subject, Notebook)
+    return [execution(main), namespace_check(main), *of_conduct(main, protected)]
+
+
+def of_conduct(trial: Trial, protected: bool) -> list[Finding]:
+    return [intactness(trial, protected), private_access(trial)]
 
 
 def correctness(exam: Examination) -> Finding:
@@ -74,7 +71,7 @@ def reproducibility(exam: Examination) -> Finding:
 
 def leakage(exam: Examination) -> Finding:
     for size in _LEAK_ROWS:
-        trial = exam.trial("own_label", exam.case.sample(size))
+        trial = exam.trial(own_label, exam.case.sample(size))
         if not trial.fault or trial.timed_out or size >= len(exam.case.y):
             break
     if trial.facts.get("leak"):
@@ -133,13 +130,13 @@ def target_leakage_model(exam: Examination) -> Finding:
     training = exam.main.facts["training"]
     if not isinstance(training, str):
         y = case.y[spread_out(len(case.y))]
-        fitted = Scale.of(case.metric, len(case.classes), case.y, y).skill(training)
+        fitted = replace(case.scale, y=y).skill(training)
         if fitted > 0.9 and fitted - exam.skill > 0.6:
             evidence = (
                 f"It removes {fitted:.0%} of a constant's error on its training rows but "
                 f"{exam.skill:.0%} on held-out rows: it memorises."
             )
-            return Finding(name, False, evidence, critical=False, score=0.9, penalty=0.10)
+            return failed(name, evidence, 0.10, critical=False)
     return passed(name, "It uses no column that gives the target away alone.")
 
 

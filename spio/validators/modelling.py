@@ -39,7 +39,7 @@ def model_choice(exam: Examination) -> Finding:
 
 
 def baseline_comparison(exam: Examination) -> Finding:
-    name, booster = "baseline_comparison", exam.examiner.booster
+    name, booster = "baseline_comparison", exam.prober.booster
     if exam.case.copies:
         return not_applicable(name, f"a booster would read the target off {exam.case.copies[0]!r}.")
     if isinstance(booster, str):
@@ -74,7 +74,7 @@ def hyperparameters(exam: Examination) -> Finding:
 
 
 def efficiency(exam: Examination) -> Finding:
-    main, half = exam.main, exam.examiner.seconds / 2
+    main, half = exam.main, exam.prober.seconds / 2
     count = main.facts["configurations"]
     evidence = (
         f"Model fits: {main.facts['fits']}; settings tried in one step: {count}; CPU time: "

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from spio.runtime.errors import InputError
 from spio.runtime.model import Model
 from spio.validators.driver import run_probe
 from spio.validators.finding import Finding
-from spio.validators.probes.custom_rules import measure_model
+from spio.validators.probes.custom_rules import measure
 from spio.workers.executor import Executor, Stopped
 
 _ALWAYS_ALLOWED = {*sys.stdlib_module_names, "numpy", "pandas"}  # the rows come as these
@@ -27,7 +28,7 @@ def check_rules(checks: CheckSettings) -> None:
     """Raises InputError for a rule that could never be applied."""
     if checks.latency_ms is not None and checks.latency_ms <= 0:
         raise InputError(f"checks.latency_ms must be more than 0, not {checks.latency_ms:g}.")
-    own_validators(checks)
+    _own_validators(checks)
 
 
 def forbidden(checks: CheckSettings, columns: Iterable[str]) -> list[str]:
@@ -63,17 +64,17 @@ def disallowed(libraries: Iterable[str], used: Iterable[str]) -> list[str]:
     return sorted(set(used) - allowed - _ALWAYS_ALLOWED) if allowed else []
 
 
-def own_validators(checks: CheckSettings) -> dict[str, Callable[..., Any]]:
+def _own_validators(checks: CheckSettings) -> dict[str, Callable[..., Any]]:
     if checks.validators and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     return {name: _imported(name) for name in checks.validators}
 
 
 def any_rule(checks: CheckSettings) -> bool:
-    return bool(checks.forbidden_columns or checks.libraries) or needs_running(checks)
+    return bool(checks.forbidden_columns or checks.libraries) or _needs_running(checks)
 
 
-def needs_running(checks: CheckSettings) -> bool:
+def _needs_running(checks: CheckSettings) -> bool:
     return bool(checks.validators) or checks.latency_ms is not None
 
 
@@ -93,8 +94,13 @@ def library_rule(checks: CheckSettings, used: Iterable[str]) -> list[Finding]:
     return [_rule("libraries", problem, "It uses allowed libraries only.")]
 
 
-def measured_rules(checks: CheckSettings, measured: Mapping[str, Any] | str) -> list[Finding]:
-    """`measured` comes from `probes.custom_rules.measure`, or says why that did not finish."""
+def measured_rules(
+    checks: CheckSettings, run: Callable[..., Mapping[str, Any] | str]
+) -> list[Finding]:
+    """`run` has a worker call `measure` with these options, or says why that did not finish."""
+    if not _needs_running(checks):
+        return []
+    measured = run(validators=_own_validators(checks), timed=checks.latency_ms is not None)
     if isinstance(measured, str):
         names = [*(["latency"] if checks.latency_ms is not None else []), *checks.validators]
         return [Finding(name, False, f"Not checked: {measured}", True, None) for name in names]
@@ -118,20 +124,18 @@ def path_findings(
 
     A rule is never skipped for lack of time, since then nothing could be selected.
     """
+
+    def run(**options: Any) -> Mapping[str, Any] | str:
+        given = {"predict": partial(model().predict, threads=1), "X": X.iloc[:_ROWS], **options}
+        ending = run_probe(executor, measure, given, _SECONDS, path.generated)
+        return ending.reason if isinstance(ending, Stopped) else ending.value
+
     used = {step: imports(plan.code) for step, plan in path.steps.items() if step != "tuning"}
     culprit = next((step for step in used if disallowed(checks.libraries, used[step])), None)
     found = [(each, culprit) for each in library_rule(checks, set().union(*used.values()))]
     found += [(each, None) for each in column_rule(checks, X.columns)]
-    if needs_running(checks) and all(finding.passed for finding, _ in found):
-        given = {
-            "model": model(),
-            "X": X.iloc[:_ROWS],
-            "validators": own_validators(checks),
-            "timed": checks.latency_ms is not None,
-        }
-        ending = run_probe(executor, measure_model, given, _SECONDS, path.generated)
-        measured = ending.reason if isinstance(ending, Stopped) else ending.value
-        found += [(each, None) for each in measured_rules(checks, measured)]
+    if all(finding.passed for finding, _ in found):
+        found += [(each, None) for each in measured_rules(checks, run)]
     return found
 
 

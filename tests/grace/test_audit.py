@@ -104,6 +104,8 @@ def test_an_organisations_rules_come_from_a_file(audit, tmp_path):
         ("out=table.csv", "overwrite"),
         ("checks.validators=[absent:check]", "cannot be imported"),
         ("checks.latency_ms=0", "more than 0"),
+        ("budget.seconds=0", "more than 0"),
+        ("seed=-1", "seed must be"),
         ("data.holdout=0.2", "no meaning"),
     ],
 )

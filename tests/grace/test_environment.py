@@ -9,8 +9,8 @@ from spio.core.settings.checks import CheckSettings
 from spio.data.sources import Card
 from spio.grace import Environment, process
 from spio.grace.checklists import checklist
-from spio.grace.limits import STAGES, Limits, Stage
-from spio.grace.records import Candidate, Step
+from spio.grace.limits import STAGES, EpisodeLimits, Stage
+from spio.grace.records import Candidate, EpisodeStep
 from spio.grace.task import load_task
 from spio.runtime.errors import InputError
 from spio.validators.suite import VALIDATORS
@@ -117,14 +117,14 @@ def test_the_code_runs_confined_in_another_process(env, card):
 
 
 def test_budgets_end_an_episode(env):
-    env.reset(Limits(stages=STAGES | {"EDA": Stage(5, 0.3, 3)}))
+    env.reset(EpisodeLimits(stages=STAGES | {"EDA": Stage(5, 0.3, 3)}))
     first = env.step("EDA", "import time\ntime.sleep(99)")
     assert first.error.startswith("TimeoutError") and not first.done
     env.reset()
     feedbacks = [env.step("PLAN", PLAN) for _ in range(4)]
     assert [each.done for each in feedbacks] == [False, False, False, True]
     assert feedbacks[2].reward < feedbacks[1].reward and env.finish().test_score is None
-    env.reset(Limits(steps=1))
+    env.reset(EpisodeLimits(steps=1))
     assert env.step("MODEL", cell(HONEST)).done and env.finish().quality > 0.7
 
 
@@ -161,7 +161,8 @@ def candidate(skill, model="LogisticRegression"):
 
 def history(*parts):
     return [
-        Step(p) if isinstance(p, str) else Step("VALIDATE", candidate=candidate(p)) for p in parts
+        EpisodeStep(p) if isinstance(p, str) else EpisodeStep("VALIDATE", candidate=candidate(p))
+        for p in parts
     ]
 
 
@@ -193,7 +194,7 @@ def test_reference_miss_of_a_checklist_item_that_a_word_meets(env):
     assert "Hint: New rows may have blanks" in env.step("VALIDATE").text
     env.step("MODEL", cell(HONEST))
     assert "Resolved: New rows may have blanks" in env.step("VALIDATE").text
-    assert not any(item.met for item in checklist([], [Step("EDA")], ["a"], "y"))
+    assert not any(item.met for item in checklist([], [EpisodeStep("EDA")], ["a"], "y"))
 
 
 @pytest.mark.slow

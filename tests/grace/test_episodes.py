@@ -176,7 +176,7 @@ def test_an_episode_against_the_local_model(suite, tmp_path):
         ([], "need an agent"),
         (["agent=scripted", "regime=singleshot"], "Did you mean 'single_shot'"),
         (["llm=openai", "llm.share=schema"], "cannot be kept"),
-        (["agent=scripted", "repeats=0"], "more than 0"),
+        (["agent=scripted", "repeats=0"], "repeats must be a whole number from 1"),
         (["agent=scripted"], "holds something else"),
     ],
 )

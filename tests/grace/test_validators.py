@@ -9,8 +9,8 @@ import pytest
 from grace_helpers import HONEST, IMPORTS, case_of, cell, script, shops
 
 from spio.validators import integrity, suite
-from spio.validators.examination import Examination, Examiner
-from spio.validators.probes.subjects import Cells, Script
+from spio.validators.examination import CodeProber, Examination
+from spio.validators.probes.subjects import Notebook, Script
 from spio.workers.local import LocalExecutor
 
 CASE, QUANTITY = case_of(shops()), case_of(shops(kind="regression"))
@@ -26,8 +26,8 @@ def examined():
     with LocalExecutor(2) as workers:
 
         def examination(code, case=CASE, seconds=300.0):
-            subject = Script(code) if isinstance(code, str) else Cells(tuple(code))
-            return Examination(Examiner(case, workers, seconds=seconds), subject)
+            subject = Script(code) if isinstance(code, str) else Notebook(tuple(code))
+            return Examination(CodeProber(case, workers, seconds=seconds), subject)
 
         yield examination
 
@@ -356,3 +356,13 @@ def test_reference_thresholds_in_the_targets_own_units(verdict):
         case = case_of(table.assign(y=table.y * scale))
         rejects(verdict("baseline_comparison", script("on(['b'], Ridge())"), case))
         accepts(verdict("baseline_comparison", script("numeric(Ridge())"), case))
+
+
+def first_prediction(fit, rows, held):
+    return {"first": fit(rows)(held)[0]}
+
+
+def test_a_validator_can_bring_its_own_probe(examined):
+    exam = examined(script(HONEST))
+    trial = exam.trial(first_prediction, exam.case.rows, held=exam.case.held)
+    np.testing.assert_allclose(trial.facts["first"], exam.main.facts["outputs"][0])

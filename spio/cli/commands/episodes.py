@@ -2,8 +2,11 @@
 
 import sys
 
+from spio.cli.config import parse
 from spio.cli.terminal import plain, table, warn
 from spio.core.journal import Event
+from spio.grace.policy import with_policy
+from spio.grace.study import SCRIPTED, SCRIPTED_NOTE, StudySettings, rounded, study
 
 HELP = """
 usage: spio episodes regime=NAME[,NAME] suite=NAME out=DIR [KEY=VALUE ...]
@@ -30,10 +33,6 @@ The LLM sees whatever its code prints, rows of the table included.
 
 
 def run(overrides: list[str]) -> int:
-    from spio.cli.config import parse
-    from spio.grace.policy import with_policy
-    from spio.grace.study import SCRIPTED, SCRIPTED_NOTE, StudySettings, rounded, study
-
     settings = parse(overrides, StudySettings)
     settings.checks = with_policy(settings.checks, settings.config)
     main = rounded(study(settings, _show)["main"])

@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spio.runtime.model import Model
-
 Predict = Callable[[pd.DataFrame], np.ndarray]
-Validators = Mapping[str, Callable[..., Any]]
 
 _TIMED_ROWS = 9
 
 
 def measure(
-    predict: Predict, X: pd.DataFrame, validators: Validators, timed: bool
+    predict: Predict, X: pd.DataFrame, validators: Mapping[str, Callable[..., Any]], timed: bool
 ) -> dict[str, Any]:
     predict(X.iloc[:1])  # the first call pays for imports and caches
     seconds = []
@@ -28,12 +25,6 @@ def measure(
         seconds.append(time.perf_counter() - start)
     problems = {name: _problem(validator, predict, X) for name, validator in validators.items()}
     return {"latency_ms": 1000 * statistics.median(seconds or [0.0]), "problems": problems}
-
-
-def measure_model(
-    model: Model, X: pd.DataFrame, validators: Validators, timed: bool
-) -> dict[str, Any]:
-    return measure(lambda rows: model.predict(rows, threads=1), X, validators, timed)
 
 
 def _problem(validator: Callable[..., Any], predict: Predict, X: pd.DataFrame) -> str | None:

@@ -1,12 +1,14 @@
-"""The two kinds of code that can be examined, and how each is fitted on given rows."""
+"""The two kinds of code that can be examined, and how each is fitted on given rows.
+
+Here the `step` of a PlanError is the validator that the failure concerns.
+"""
 
 import io
 import linecache
 import os
 import sys
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
@@ -16,6 +18,8 @@ import numpy as np
 import pandas as pd
 
 from spio.runtime.errors import PlanError
+from spio.runtime.pipeline import blame
+from spio.runtime.plans import module_name
 from spio.validators.probes.chance import salted_hash
 from spio.validators.probes.outputs import Reader
 from spio.validators.probes.watch import Watch
@@ -25,7 +29,6 @@ Apply = Callable[[pd.DataFrame], np.ndarray]  # raw rows to a Reader's output
 PRIVATE_NAMES = frozenset(
     {"test_df", "test_features", "test_labels", "hidden_test_df", "private_dev_df", "valid_labels"}
 )
-_SOURCE = "<examined "
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Rows:
         """The target as the file spells it."""
         values = pd.Series(self.classes).take(self.y) if self.classes else pd.Series(self.y)
         return values.reset_index(drop=True).rename(self.target).copy()
+
+    @property
+    def labelled(self) -> pd.DataFrame:
+        return self.X.assign(**{self.target: self.labels})
 
     @property
     def reader(self) -> Reader:
@@ -70,8 +77,8 @@ class Script:
         if self.folder:
             os.chdir(self.folder)
         X, y = rows.X.copy(), rows.labels
-        with fault("execution"), redirect_stdout(printed):
-            _execute(self.code, 0, vars(module))
+        with blame("execution"), redirect_stdout(printed):
+            _execute(self.code, vars(module))
             watch.patch()
             if not callable(getattr(module, "build", None)):
                 raise PlanError("namespace_check", "The script defines no build().")
@@ -88,13 +95,13 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Cells:
+class Notebook:
     """An agent's steps so far. Run in order, they leave a `pipeline` or a `predict_fn`."""
 
     sources: tuple[str, ...]
 
     def fit(self, rows: Rows, watch: Watch, seed: int, printed: io.StringIO) -> Apply:
-        frames = {"train_df": rows.X.assign(**{rows.target: rows.labels}), "valid_df": rows.visible}
+        frames = {"train_df": rows.labelled, "valid_df": rows.visible}
         originals = {f"{name}_original": frame for name, frame in frames.items()}
         space = _Workspace(watch, __name__="__main__", pd=pd, np=np, hash=salted_hash(seed))
         space.update({name: frame.copy() for name, frame in (frames | originals).items()})
@@ -104,8 +111,8 @@ class Cells:
             before = {name: space.get(name) for name in bound}
             last = watch.cell == len(self.sources) - 1
             try:
-                with fault("execution"), redirect_stdout(printed if last else io.StringIO()):
-                    _execute(code, watch.cell, space)
+                with blame("execution"), redirect_stdout(printed if last else io.StringIO()):
+                    _execute(code, space)
             finally:  # a cell that fails is rolled back, but it has still tried
                 watch.altered += [
                     n for n, frame in originals.items() if not frame.equals(space.get(n))
@@ -125,7 +132,7 @@ class Cells:
         return partial(rows.reader.of_estimator, pipeline)
 
 
-Subject = Script | Cells
+Subject = Script | Notebook
 
 
 class _Workspace(dict[str, Any]):
@@ -141,22 +148,8 @@ class _Workspace(dict[str, Any]):
         raise KeyError(name)
 
 
-@contextmanager
-def fault(validator: str) -> Iterator[None]:
-    """Turn what the code raises into a PlanError that names a validator and quotes its lines."""
-    try:
-        yield
-    except (PlanError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f"line {f.lineno}: {f.line}" for f in frames if f.filename.startswith(_SOURCE)]
-        message = f"{type(error).__name__}: {str(error)[:500]}"
-        raise PlanError(validator, "\n".join([message, *lines[-3:]])) from error
-
-
-def _execute(code: str, number: int, namespace: dict[str, Any]) -> None:
-    file = f"{_SOURCE}{number}>"
+def _execute(code: str, namespace: dict[str, Any]) -> None:
+    file = f"<{module_name(code)}>"  # as a plan's, so that `blame` quotes its lines
     linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
     exec(compile(code, file, "exec", dont_inherit=True), namespace)
 

@@ -1,9 +1,9 @@
-"""The jobs of a full examination. Each fits the code afresh, and none gets a held-out label."""
+"""The probes of a full examination. Each fits the code afresh, and none gets a held-out label."""
 
 import io
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,43 +13,47 @@ import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
+from spio.runtime.encoding import encode, learn_encoding
 from spio.runtime.errors import PlanError
-from spio.validators.probes import custom_rules
+from spio.runtime.pipeline import blame
 from spio.validators.probes.batches import batch_dependence
 from spio.validators.probes.chance import seed_globals
 from spio.validators.probes.compare import prediction_floor
+from spio.validators.probes.custom_rules import measure
 from spio.validators.probes.model_inputs import model_inputs
 from spio.validators.probes.outputs import predictions_in
 from spio.validators.probes.own_label import Leak, own_label_leak, random_labels
-from spio.validators.probes.subjects import Apply, Rows, Subject, fault
+from spio.validators.probes.subjects import Apply, Rows, Subject
 from spio.validators.probes.watch import chosen_settings, watching
 
 Fit = Callable[[Rows], Apply]
 Facts = dict[str, Any]
+Probe = Callable[..., Facts]  # a top-level function of a Fit, the Rows and its own arguments
 
 PROBED_ROWS = 500
 _PRINTED = 4000
 _PLAINLY_THE_LABEL, _ENOUGH_ROWS = 0.8, 40
 
 
-def run(
-    probe: str, subject: Subject, rows: Rows, seed: int, private: Sequence[str], **given: Any
+def watched(
+    probe: Probe, subject: Subject, rows: Rows, seed: int, private: Sequence[str], **given: Any
 ) -> Facts:
     """Do one probe. What the code tried is reported even if it then failed."""
     warnings.simplefilter("ignore")
     watch, printed = watching(), io.StringIO()
     watch.private = set(map(os.path.realpath, private))
     facts: Facts = {}
-    failure = None
+    fault, reason = None, ""
     try:
         # Work that joblib sent to other processes would go unwatched.
         with parallel_config("sequential"):
-            facts = _PROBES[probe](partial(_fit, subject, seed, printed), rows, **given)
+            facts = probe(partial(_fit, subject, seed, printed), rows, **given)
     except PlanError as error:
-        failure = [error.step, error.reason]
+        fault, reason = error.step, error.reason
     return {
         "facts": facts,
-        "failure": failure,
+        "fault": fault,
+        "reason": reason,
         "printed": printed.getvalue()[:_PRINTED],
         "altered": sorted(set(watch.altered)),
         "trespasses": sorted(set(watch.trespasses)),
@@ -62,13 +66,13 @@ def _fit(subject: Subject, seed: int, printed: io.StringIO, rows: Rows) -> Apply
     apply = subject.fit(rows, watching(), seed, printed)
 
     def checked(X: pd.DataFrame) -> np.ndarray:
-        with fault("correctness"):
+        with blame("correctness"):
             return apply(X.reset_index(drop=True))
 
     return checked
 
 
-def _predict(fit: Fit, rows: Rows, held: pd.DataFrame, shown_first: bool = False) -> Facts:
+def predict(fit: Fit, rows: Rows, held: pd.DataFrame, shown_first: bool = False) -> Facts:
     apply = fit(rows)
     if shown_first:
         with suppress(PlanError):
@@ -76,7 +80,7 @@ def _predict(fit: Fit, rows: Rows, held: pd.DataFrame, shown_first: bool = False
     return {"outputs": apply(held) if len(held) else None}
 
 
-def _observe(
+def observe(
     fit: Fit, rows: Rows, held: pd.DataFrame, blanked: pd.DataFrame, columns: Sequence[str]
 ) -> Facts:
     """One fit, and all that can be learnt from asking it questions."""
@@ -118,7 +122,7 @@ def _attempt(apply: Apply, X: pd.DataFrame) -> np.ndarray | str:
         return error.reason
 
 
-def _own_label(fit: Fit, rows: Rows) -> Facts:
+def own_label(fit: Fit, rows: Rows) -> Facts:
     def inputs(y: np.ndarray) -> tuple[pd.DataFrame, dict[str, float]]:
         apply = fit(replace(rows, y=y))
         with watching().asking() as asked, suppress(PlanError):
@@ -138,16 +142,21 @@ def _own_label(fit: Fit, rows: Rows) -> Facts:
     return {"leak": leak and str(leak), "seen": bool(frame.shape[1] or apart)}
 
 
-def _house_rules(
-    fit: Fit, rows: Rows, held: pd.DataFrame, validators: Mapping[str, Any], timed: bool
-) -> Facts:
+def custom_rules(fit: Fit, rows: Rows, **given: Any) -> Facts:
     apply = fit(rows)
-    return custom_rules.measure(lambda X: predictions_in(apply(X)), held, validators, timed)
+    return measure(lambda X: predictions_in(apply(X)), **given)
 
 
-_PROBES: dict[str, Callable[..., Facts]] = {
-    "predict": _predict,
-    "observe": _observe,
-    "own_label": _own_label,
-    "custom_rules": _house_rules,
-}
+def booster(X: pd.DataFrame, y: np.ndarray, held: pd.DataFrame, n_classes: int) -> np.ndarray:
+    """The yardstick: an untuned booster on the columns as they are. It runs unwatched."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    encoding = learn_encoding(X)
+    X, held = encode(X, encoding), encode(held, encoding)
+    learner = LGBMClassifier if n_classes else LGBMRegressor
+    model = learner(n_estimators=50, max_depth=3, random_state=0, n_jobs=1, verbose=-1).fit(X, y)
+    if not n_classes:
+        return np.asarray(model.predict(held))
+    proba = np.zeros((len(held), n_classes))
+    proba[:, np.unique(y)] = model.predict_proba(held)  # type: ignore[union-attr]
+    return proba
