@@ -1,90 +1,46 @@
-"""The summary's plots, as SVG."""
-
-import io
-from dataclasses import dataclass
-from typing import Any
+"""The summary's plots, from the frames of `statistics.overall` and `statistics.by_table`."""
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-_BLUE, _GREY = "#1f5fbf", "#8a94a3"
-# Names are the user's: a dollar sign starts no formula, and the browser picks a font for them.
-_STYLE: Any = {
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "spio",
-    "font.size": 9,
-}
+from spio.output.report.charts import Axis, Chart, name_axis, number_axis, short
 
 
-@dataclass(frozen=True)
-class Plot:
-    name: str
-    caption: str
-    svg: bytes
-
-
-def draw(variants: pd.DataFrame, tables: pd.DataFrame) -> list[Plot]:
-    """From the frames of `statistics.overall` and `statistics.by_table`."""
+def draw(variants: pd.DataFrame, tables: pd.DataFrame) -> list[Chart]:
     if len(variants) < 2 or variants["rank"].isna().all():
         return []
-    with rc_context(_STYLE):
-        ratios = [_ratios(variants, tables)] if variants.ratio.iloc[1:].notna().any() else []
-        return [*ratios, _ranks(variants)]
+    names = name_axis("", variants.variant.tolist(), 30, down=True)
+    ratios = [_ratios(variants, tables, names)] if variants.ratio.iloc[1:].notna().any() else []
+    return [*ratios, _ranks(variants, names)]
 
 
-def _ratios(variants: pd.DataFrame, tables: pd.DataFrame) -> Plot:
-    figure, axes = _rows(variants, f"Error over that of {_short(variants.variant.iloc[0])}")
-    places = tables.variant.map({name: row for row, name in enumerate(variants.variant)})
-    rows = np.arange(len(variants))
-    axes.axvline(1, color="0.8", linewidth=1)
-    axes.plot(tables.ratio, places + 0.2, ".", color=_GREY)
-    axes.hlines(rows, variants.low, variants.high, color=_BLUE)
-    axes.plot(variants.ratio, rows, "o", color=_BLUE)
-    # The interval from two or three tables can be wide enough to hide everything else.
+def _ratios(variants: pd.DataFrame, tables: pd.DataFrame, names: Axis) -> Chart:
+    # By the single tables: the interval from two or three can be wide enough to hide all else.
     low, high = min(tables.ratio.min(), 0.99), max(tables.ratio.max(), 1.01)
-    padding = (high / low) ** 0.25
-    axes.set_xscale("log")
-    axes.set_xlim(low / padding, high * padding)
-    axes.xaxis.set_major_locator(MaxNLocator(7) if high / low < 4 else LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter("{x:g}")
+    start, end = np.log([low, high]) + np.log(high / low) * np.array([-0.25, 0.25])
+    ticks = list(number_axis("", low, high).ticks)
+    if high / low > 4:
+        ticks = [2**power for power in number_axis("", np.log2([low, high])).ticks]
+    title = f"Error over that of {short(variants.variant.iloc[0], 30)}"
+    x = Axis(title, start, end, {np.log(tick): f"{tick:.4g}" for tick in ticks})
     caption = (
         "Error ratios; left is better. Blue: the geometric mean and its 95% interval, which may "
         "run past the frame. Grey: single tables."
     )
-    return Plot("ratios", caption, _svg(figure))
+    chart = Chart("ratios", "Error ratios", caption, x, names, 30 * len(variants))
+    rows = np.arange(len(variants))
+    places = pd.Index(variants.variant).get_indexer(tables.variant)
+    chart.lines([0, 0], [names.start, names.end], "grey", dotted=True)
+    chart.dots(np.log(tables.ratio), places + 0.25, tables.problem.map(str), "grey", radius=2.5)
+    chart.lines(np.log([variants.low, variants.high]).clip(start, end), [rows, rows])
+    chart.dots(np.log(variants.ratio), rows)
+    return chart
 
 
-def _ranks(variants: pd.DataFrame) -> Plot:
-    figure, axes = _rows(variants, "Mean rank")
-    axes.hlines(range(len(variants)), 1, variants["rank"], color="0.8")
-    axes.plot(variants["rank"], range(len(variants)), "o", color=_BLUE)
-    axes.set_xlim(0.9, len(variants) + 0.1)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return Plot("ranks", "Mean rank over the tables; 1 is best.", _svg(figure))
-
-
-def _rows(variants: pd.DataFrame, label: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(7, 0.8 + 0.32 * len(variants)), layout="constrained")
-    axes = figure.subplots()
-    axes.set_yticks(range(len(variants)), [_short(name) for name in variants.variant])
-    axes.set_ylim(len(variants) - 0.4, -0.6)
-    axes.set_xlabel(label)
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
-
-
-def _short(name: str) -> str:
-    name = "".join(character if character.isprintable() else " " for character in name)
-    return name if len(name) <= 44 else f"{name[:15]}…{name[-28:]}"
-
-
-def _svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return buffer.getvalue()
+def _ranks(variants: pd.DataFrame, names: Axis) -> Chart:
+    x, rows = number_axis("Mean rank", 1, len(variants)), np.arange(len(variants))
+    caption = "Mean rank over the tables; 1 is best."
+    chart = Chart("ranks", "Mean ranks", caption, x, names, 30 * len(variants))
+    chart.lines([1, variants["rank"]], [rows, rows], "grey")
+    chart.dots(variants["rank"], rows)
+    return chart

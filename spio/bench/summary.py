@@ -1,8 +1,8 @@
 """A sweep's results as summary.md and summary.html."""
 
-import base64
 import math
-import warnings
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -10,12 +10,14 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from spio.bench.markdown import as_text, markdown_table
-from spio.bench.plots import Plot, draw
+from spio.bench.plots import draw
 from spio.bench.statistics import by_table, overall
+from spio.output.report.charts import Chart
 from spio.runtime.atomic import write_atomically
 
 _COUNTED = {"problem": "table", "variant": "variant", "seed": "seed"}
+# An underscore inside a word means nothing to Markdown, and names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,14 @@ class Section:
     title: str
     note: str
     table: pd.DataFrame  # of text
-    plots: tuple[Plot, ...] = ()
+    plots: tuple[Chart, ...] = ()
 
 
 def write_summary(results: pd.DataFrame, out: Path, tested: bool = True) -> list[Section]:
     """From the frame that `sweep` returns. The first variant is the reference."""
     tables = by_table(results)
     variants = overall(results, tables)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # matplotlib's font only measures the text
-        plots = tuple(draw(variants, tables))
+    plots = tuple(draw(variants, tables))
     sections = [
         *([_comparison(variants, plots)] if len(variants) > 1 else []),
         _scores(tables),
@@ -48,13 +48,13 @@ def write_summary(results: pd.DataFrame, out: Path, tested: bool = True) -> list
     for stale in {"ratios", "ranks"} - {plot.name for plot in plots}:
         (out / f"{stale}.svg").unlink(missing_ok=True)
     for plot in plots:
-        write_atomically(out / f"{plot.name}.svg", plot.svg)
+        write_atomically(out / f"{plot.name}.svg", plot.file())
     for name, form in (("summary.md", _markdown), ("summary.html", _html)):
         write_atomically(out / name, form(opening, sections).encode(errors="replace"))
     return sections
 
 
-def _comparison(variants: pd.DataFrame, plots: tuple[Plot, ...]) -> Section:
+def _comparison(variants: pd.DataFrame, plots: tuple[Chart, ...]) -> Section:
     reference = variants.variant.iloc[0]
     rows = [
         {
@@ -140,10 +140,22 @@ def _without_blank_columns(rows: list[dict[str, str]]) -> pd.DataFrame:
     return table.loc[:, (table != "").any()]
 
 
+def _as_text(value: object) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split()))
+
+
+def markdown_table(frame: pd.DataFrame) -> str:
+    def line(cells: Iterable[object]) -> str:
+        return "| " + " | ".join(_as_text(cell) for cell in cells) + " |"
+
+    rule = "|" + "---|" * frame.shape[1]
+    return "\n".join([line(frame.columns), rule, *map(line, frame.to_numpy(dtype=object))])
+
+
 def _markdown(opening: str, sections: list[Section]) -> str:
     parts = ["# Sweep", opening]
     for section in sections:
-        parts += [f"## {section.title}", markdown_table(section.table), as_text(section.note)]
+        parts += [f"## {section.title}", markdown_table(section.table), _as_text(section.note)]
         for plot in section.plots:
             parts += [f"![{plot.name}]({plot.name}.svg)", plot.caption]
     return "\n\n".join(parts) + "\n"
@@ -151,6 +163,5 @@ def _markdown(opening: str, sections: list[Section]) -> str:
 
 def _html(opening: str, sections: list[Section]) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     source = files("spio.bench").joinpath("summary.html.j2").read_text(encoding="utf-8")
     return environment.from_string(source).render(opening=opening, sections=sections)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from spio.bench.markdown import markdown_table
+from spio.bench.summary import markdown_table
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
 from spio.core.settings.checks import CheckSettings

@@ -99,7 +99,7 @@ def test_names_stay_text_in_the_page_the_markdown_and_the_plots(tmp_path):
     scores = {"t": {"a": [1.0, 2.0], name: [2.0, None]}, name: {"a": [3.0, 2.0], name: [1.0, 1.5]}}
     write_summary(results(scores), tmp_path)
     page = (tmp_path / "summary.html").read_text(encoding="utf-8")
-    assert "<b>" not in page and "&lt;b&gt;" in page and page.count("data:image/svg+xml") == 2
+    assert "<b>" not in page and "&lt;b&gt;" in page and page.count('class="plot"') == 2
     markdown = (tmp_path / "summary.md").read_text(encoding="utf-8")
     assert r"\<b\>" in markdown and "75% (3 of 4)" in markdown and "It broke." in markdown
     assert name in set(ElementTree.parse(tmp_path / "ratios.svg").getroot().itertext())

@@ -13,7 +13,7 @@ from spio.output.run_folder import Run
 
 CLASSES = {"progress", "importance", "roc", "calibration", "confusion"}
 NUMBERS = {"progress", "importance", "fit", "residuals", "errors"}
-MARKS = ".js-line, .point, .hm image"
+MARKS = "circle, rect"
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,10 @@ def assert_drawn(page, names):
         f"plot-{name}" for name in names
     }
     for name in names:
-        page.locator(f"#plot-{name} :is({MARKS})").first.wait_for(state="attached", timeout=20_000)
+        frame = page.locator(f"#plot-{name}").bounding_box()
+        mark = page.locator(f"#plot-{name} :is({MARKS})").first.bounding_box()
+        assert 0 < mark["x"] - frame["x"] < frame["width"]
+        assert 0 < mark["y"] - frame["y"] < frame["height"]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
@@ -64,10 +67,10 @@ def test_markup_stays_text_in_a_browser(visit, marked_run, markup):
     assert_drawn(page, CLASSES)
     assert page.evaluate("window.hacked") is None
     assert page.locator(".planted, img, u, i, a[href=x]").count() == 0
-    assert page.locator("script").count() == 3
+    assert page.locator("script").count() == 1
     assert page.locator("h1").inner_text() == f"Predicting state {markup}"
     assert "<u>fine</u>" in page.locator("#plot-confusion").text_content()
-    assert "<b>weight</b> %{x}" in page.locator("#plot-importance").text_content()
+    assert "<b>weight</b> %{x} {{ 7*7 }}" in page.locator("#plot-importance").text_content()
     page.locator(".node.chosen", has_text="digit sum").click()
     plan = page.locator("details.item[open]:target")
     assert markup in plan.locator("summary").inner_text()
@@ -89,7 +92,7 @@ def test_fit_leaves_a_report_that_opens_with_the_scores(fitted_run):
     top = text[text.index("<body>") : text.index('id="tree"')]
     assert f"<b>{run.summary['score']:.4f}</b>" in top and "<b>0.5000</b>" in top
     assert "leans optimistic" in top
-    assert text.count('class="node chosen"') == 4
+    assert text.count('class="node chosen"') == 4 and len(text) < 500_000
 
 
 def test_with_no_time_it_says_what_is_missing_and_drops_stale_figures(fitted_run, tmp_path):
@@ -107,7 +110,7 @@ def test_writing_it_imports_no_slow_library(fitted_run, tmp_path, spio_environme
     program = (
         "import sys, spio.output.report as r, spio.output.run_folder as f;"
         "r.write_report(f.Run.open(sys.argv[1]));"
-        "assert not {'sklearn', 'scipy', 'plotly', 'lightgbm'} & set(sys.modules)"
+        "assert not {'sklearn', 'scipy', 'matplotlib', 'lightgbm'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, folder], env=spio_environment(), check=True)
 

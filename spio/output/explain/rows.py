@@ -1,5 +1,6 @@
 """Explanations on rows that the caller brings."""
 
+import html
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,9 +33,14 @@ class Reasons:
     table: pd.DataFrame  # column, value, effect; the largest effect first
 
     def _repr_html_(self) -> str:
-        from spio.output.report.rendering import template
-
-        return template("reasons").render(reasons=self)
+        opening = "The prediction is"
+        if self.label is not None:
+            opening += f" {self.prediction}. The probability of {self.label} is"
+        words = f"{opening} {self.value:,.6g}, against {self.average:,.6g} for an average row."
+        top = self.table.head(20).fillna({"value": "(blank)"})
+        top["value"] = top["value"].map(lambda cell: str(cell)[:80])
+        table = top.to_html(index=False, formatters={"effect": "{:+,.4g}".format})
+        return f"<p>{html.escape(words)}</p>{table}"
 
 
 def importance_on(

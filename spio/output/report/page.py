@@ -3,22 +3,21 @@
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from markupsafe import Markup
 
 from spio.core.settings.keys import flattened
 from spio.core.task import Table
 from spio.output.explain.permutation import Importance, NotMeasured
 from spio.output.explain.stored import measure_check, read_importance
 from spio.output.report.checks import checked_paths
-from spio.output.report.colouring import coloured_code
-from spio.output.report.diagnostics import diagnostic_charts
 from spio.output.report.history import Tried, distinct, of_kind, plans_tried, route
-from spio.output.report.importance import importance_chart
 from spio.output.report.leaderboard import leaderboard_rows
-from spio.output.report.progress import progress_chart
+from spio.output.report.plots import diagnostic_charts, importance_chart, progress_chart
+from spio.output.report.rendering import template
 from spio.output.report.tree import NODE_WIDTH, plan_tree
 from spio.output.report.verdict import comparison, trust
 from spio.output.report.wording import counted, metric_title
@@ -27,6 +26,7 @@ from spio.runtime.atomic import write_atomically
 from spio.runtime.model import Model
 
 _WRITING_SECONDS = 0.12  # for filling the template and writing the file
+_COLOURING_SECONDS = 0.15  # for importing Pygments, and one plan
 _TASKS = {"binary": "binary classification", "multiclass": "classification"}
 
 
@@ -46,28 +46,18 @@ def write_report(
     importance: Importance | None = None
     with ThreadPoolExecutor(1) as pool:  # a worker measures while this process builds the rest
         measuring = pool.submit(measure_check, run, *check, deadline) if check else None
-        from spio.output.report.rendering import content_policy, scripts, template
-
-        page, code, facts = template("report"), scripts(), _facts(run)
-        for name in ("parts", "plans", "checks", "llm"):
+        facts = _facts(run)
+        for name in ("report", "parts", "plans", "checks", "llm"):
             template(name)
-        policy = content_policy(code)
         plans = sorted(facts["tried"], key=lambda plan: -plan.weight)
-        coloured = coloured_code((plan.code for plan in plans), deadline)
+        coloured = _coloured([plan.code for plan in plans], deadline)
         try:
             importance = measuring.result() if measuring else read_importance(run.folder)
         except NotMeasured as why:
             unmeasured = str(why)
     bars = importance_chart(importance, run.summary["metric"]) if importance else None
-    charts = [asdict(chart) for chart in (facts["progress"], bars, *facts["diagnostics"]) if chart]
-    text = page.render(
-        facts,
-        importance=bars,
-        unmeasured=unmeasured,
-        charts=charts,
-        coloured=coloured,
-        scripts=code,
-        policy=policy,
+    text = template("report").render(
+        facts, importance=bars, unmeasured=unmeasured, coloured=coloured
     )
     file = run.folder / "report.html"
     write_atomically(file, text.encode(errors="backslashreplace"))
@@ -76,8 +66,6 @@ def write_report(
 
 def summary_html(summary: Mapping[str, Any]) -> str:
     """A fragment with no script."""
-    from spio.output.report.rendering import template
-
     return template("summary").render(
         _opening(summary), members=_members(summary, plans_tried(summary, []))
     )
@@ -87,6 +75,22 @@ def _members(
     summary: Mapping[str, Any], plans: Mapping[str, Tried]
 ) -> list[tuple[float, list[Tried]]]:
     return [(m["weight"], route(summary, plans, m["plans"])) for m in summary["members"]]
+
+
+def _coloured(sources: list[str], deadline: float) -> dict[str, Markup]:
+    """HTML by source, for as many as there is time for. Pygments escapes the code."""
+    if time.monotonic() + _COLOURING_SECONDS > deadline:
+        return {}
+    from pygments import highlight
+    from pygments.formatters.html import HtmlFormatter
+    from pygments.lexers.python import PythonLexer
+
+    lexer, formatter = PythonLexer(), HtmlFormatter(nowrap=True)
+    return {
+        code: Markup(highlight(code, lexer, formatter))
+        for code in dict.fromkeys(sources)
+        if time.monotonic() < deadline
+    }
 
 
 def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
