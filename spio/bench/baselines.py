@@ -1,13 +1,17 @@
-"""What SPIO is compared with: plain XGBoost, and an LLM that is asked once for a whole script."""
+"""What SPIO is compared with: XGBoost, the peers, and an LLM that is asked once for a script."""
 
+import time
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
+from spio.bench.cell import PEERS, BaselineFailed, Predicted, Trial
+from spio.bench.peers import run_peer
 from spio.core.journal import Journal
 from spio.core.profile import profile
 from spio.core.settings import Settings
@@ -22,7 +26,7 @@ from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
-from spio.runtime.schema import Labelled, Schema
+from spio.runtime.schema import Schema
 from spio.workers import confine
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
@@ -31,39 +35,48 @@ _SYSTEM = "You are a data scientist who writes Python for machine learning on ta
 _LEAST_SECONDS = 10.0  # a script cannot stop early as a search can, so a tiny budget is no limit
 
 
-class BaselineFailed(Exception):
-    """A baseline gets one try: there is no repair, and nothing to fall back on."""
-
-
-def run_baseline(
-    system: str, settings: Settings, train: RawTable, test: RawTable, folder: Path
-) -> tuple[Schema, Labelled, np.ndarray]:
-    """The schema, the test rows as it reads them, and their predictions."""
+def run_baseline(trial: Trial, train: RawTable, test: RawTable) -> tuple[Schema, Predicted]:
+    settings = trial.settings
     data = prepare(train, settings.data, seed=settings.seed, memory_gb=settings.budget.memory_gb)
-    get_metric(settings.metric, data.task.kind).check_target(data.table.y)
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / "config.yaml", config_text(replace(settings, out=None)))
-    held, threads, classes = data.schema.labelled(test), settings.jobs or 1, len(data.task.classes)
+    metric = get_metric(settings.metric, data.task.kind)
+    metric.check_target(data.table.y)
+    trial.folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(trial.folder / "config.yaml", config_text(replace(settings, out=None)))
+    new = data.schema.labelled(test).X
+    if trial.system in PEERS:
+        predicted = run_peer(trial, data, new, metric.name)
+    else:
+        predicted = _in_a_worker(trial, data, new)
+    _check(predicted.values, len(new), len(data.task.classes))
+    return data.schema, predicted
+
+
+def _in_a_worker(trial: Trial, data: Prepared, new: pd.DataFrame) -> Predicted:
+    settings, start, confined = trial.settings, time.monotonic(), trial.system != "xgboost"
+    threads = settings.jobs or 1
     arguments: dict[str, Any] = {
         "X": data.table.X,
         "y": data.table.y,
         "weights": data.table.weights,
-        "new": held.X,
-        "classes": classes,
+        "new": new,
+        "classes": len(data.task.classes),
         "seed": settings.seed,
     }
-    if system == "xgboost":
-        function, arguments["threads"] = "with_xgboost", threads
+    if confined:
+        function, arguments["code"] = (
+            "with_script",
+            _ask(trial.system, data, settings, trial.folder),
+        )
     else:
-        function, arguments["code"] = "with_script", _ask(system, data, settings, folder)
+        function, arguments["threads"] = "with_xgboost", threads
     seconds = max(settings.budget.seconds, _LEAST_SECONDS)
-    confined = system != "xgboost"
     job = Job(f"spio.bench.learners:{function}", arguments, seconds, confined, threads=threads)
     with LocalExecutor(1, settings.budget.memory_gb) as workers:
         ending = workers.run(job)
     if isinstance(ending, Stopped):
         raise BaselineFailed(ending.reason)
-    return data.schema, held, _checked(ending.value, len(held.X), classes)
+    values, predicting = ending.value
+    return Predicted(values, time.monotonic() - start - predicting, predicting)
 
 
 def _ask(system: str, data: Prepared, settings: Settings, folder: Path) -> str:
@@ -107,11 +120,10 @@ def _prompt(system: str, data: Prepared, settings: Settings) -> str:
     )
 
 
-def _checked(value: Any, rows: int, classes: int) -> np.ndarray:
+def _check(value: Any, rows: int, classes: int) -> None:
     """Checked here, since a script can change anything inside its own process."""
     shape = (rows, classes) if classes else (rows,)
     if not isinstance(value, np.ndarray) or value.shape != shape or not np.isfinite(value).all():
         raise BaselineFailed(f"The predictions are not finite numbers of shape {shape}.")
     if classes and ((value < 0).any() or (abs(value.sum(axis=1) - 1) > 1e-3).any()):
         raise BaselineFailed("The predictions are not probabilities that add up to 1.")
-    return value.astype(float)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from spio.bench.cell import Failed, Order, Outcome
-from spio.bench.payload import Parcel, carry_out, pack, unpack
+from spio.bench.cell import CellFailure, CellOutcome, Trial
+from spio.bench.payload import Payload, carry_out, pack, unpack
 from spio.bench.runners import Runners
 from spio.core import __version__
 from spio.data.sources.cache import optional_library
@@ -24,13 +24,13 @@ _runners: dict[tuple[str, str], Runners] = {}  # on a worker: by its address, an
 
 
 def run_on_dask(
-    orders: Sequence[Order], cores: int, address: str | None, warn: Callable[[str], None]
-) -> Generator[tuple[Order, Outcome], None, None]:
+    trials: Sequence[Trial], cores: int, address: str | None, warn: Callable[[str], None]
+) -> Generator[tuple[Trial, CellOutcome], None, None]:
     """Dask runs a lost worker's cell again elsewhere. Only the result that arrives is kept."""
     distributed = optional_library("distributed", "dask")
-    jobs = [order.settings.jobs or 1 for order in orders]
-    to_do, sweep = deque(orders), uuid.uuid4().hex
-    under_way: dict[Any, Order] = {}
+    jobs = [trial.settings.jobs or 1 for trial in trials]
+    to_do, sweep = deque(trials), uuid.uuid4().hex
+    under_way: dict[Any, Trial] = {}
     with _client(distributed, cores, max(jobs), address) as client, ExitStack() as stack:
         _check_workers(client)
         stack.callback(_dismiss_everywhere, client, sweep, under_way)
@@ -40,39 +40,39 @@ def run_on_dask(
             if not threads and not idle:
                 warn("The cluster has no workers. Waiting for one to join.")
             idle = not threads
-            # A parcel holds a whole table, so no more are sent than can be worked on.
+            # A payload holds a whole table, so no more are sent than can be worked on.
             room = max(1, sum(count // min(jobs) for count in threads))
             while to_do and len(under_way) < room:
-                order = to_do.popleft()
-                under_way[_submit(client, pack(order), sweep)] = order
+                trial = to_do.popleft()
+                under_way[_submit(client, pack(trial), sweep)] = trial
             # A task that ends badly is dealt with below, and a lost scheduler by `_threads`.
             with suppress(TimeoutError, distributed.CancelledError):
                 distributed.wait(list(under_way), _LOOK_SECONDS, "FIRST_COMPLETED")
             for future in [future for future in under_way if future.done()]:
-                order = under_way.pop(future)
-                yield order, _collect(distributed, future, order)
+                trial = under_way.pop(future)
+                yield trial, _collect(distributed, future, trial)
 
 
-def _submit(client: Any, parcel: Parcel, sweep: str) -> Any:
+def _submit(client: Any, payload: Payload, sweep: str) -> Any:
     # Dask would have large data scattered, but scattered data dies with the worker that holds it.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(_work, parcel, sweep, pure=False)
+        return client.submit(_work, payload, sweep, pure=False)
 
 
-def _collect(distributed: Any, future: Any, order: Order) -> Outcome:
+def _collect(distributed: Any, future: Any, trial: Trial) -> CellOutcome:
     try:
         outcome, archive = future.result()
     except distributed.KilledWorker:
-        return Failed("Each Dask worker that it was given to died.")
+        return CellFailure("Each Dask worker that it was given to died.")
     except distributed.CancelledError:
         raise _lost() from None
     except Exception as error:  # such as a worker's full disk
-        return Failed(f"Its Dask worker raised {type(error).__name__}: {error}", refused=True)
+        return CellFailure(f"Its Dask worker raised {type(error).__name__}: {error}", refused=True)
     finally:
         future.release()
-    unpack(archive, order.folder)
-    assert isinstance(outcome, Outcome)
+    unpack(archive, trial.folder)
+    assert isinstance(outcome, CellOutcome)
     return outcome
 
 
@@ -132,14 +132,14 @@ def _check_workers(client: Any) -> None:
             raise InputError(f"The Dask worker {worker} has {has}. Install {__version__} there.")
 
 
-def _work(parcel: Parcel, sweep: str) -> tuple[Outcome, bytes]:
+def _work(payload: Payload, sweep: str) -> tuple[CellOutcome, bytes]:
     """On a worker, whose threads count as its cores."""
     from distributed import get_worker
 
     worker = get_worker()
     with _lock:
         runners = _runners.setdefault((worker.address, sweep), Runners(worker.state.nthreads))
-    return carry_out(parcel, runners.run, worker.local_directory)
+    return carry_out(payload, runners.run, worker.local_directory)
 
 
 def _dismiss_everywhere(client: Any, sweep: str, futures: Iterable[Any]) -> None:

@@ -1,5 +1,6 @@
 """The baselines' training. It runs in a worker, which is given no test label."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from spio.runtime.pipeline import weight_argument
 from spio.runtime.plans import load_plan
 
 
-def with_xgboost(X: pd.DataFrame, new: pd.DataFrame, threads: int, **rest: Any) -> np.ndarray:
+def with_xgboost(
+    X: pd.DataFrame, new: pd.DataFrame, threads: int, **rest: Any
+) -> tuple[np.ndarray, float]:
     """The library's default settings, on the columns as they are."""
     from xgboost import XGBClassifier, XGBRegressor
 
@@ -20,7 +23,7 @@ def with_xgboost(X: pd.DataFrame, new: pd.DataFrame, threads: int, **rest: Any) 
     return _predicted(estimator, encode(X, encoding), encode(new, encoding), **rest)
 
 
-def with_script(code: str, seed: int, **rest: Any) -> np.ndarray:
+def with_script(code: str, seed: int, **rest: Any) -> tuple[np.ndarray, float]:
     np.random.seed(seed)
     script = load_plan(code)
     if not hasattr(script, "build"):
@@ -35,15 +38,15 @@ def _predicted(
     y: np.ndarray,
     weights: np.ndarray | None,
     classes: int,
-) -> np.ndarray:
-    if not classes:
-        estimator.fit(X, pd.Series(y), **weight_argument(estimator, weights))
-        return np.asarray(estimator.predict(new), dtype=float).ravel()
-    present, y = np.unique(y, return_inverse=True)
+) -> tuple[np.ndarray, float]:
+    """The predictions, and the seconds that they took."""
+    present, y = np.unique(y, return_inverse=True) if classes else (y, y)
     estimator.fit(X, pd.Series(y), **weight_argument(estimator, weights))
-    chances = np.zeros((len(new), classes))
-    if hasattr(estimator, "predict_proba"):
-        chances[:, present] = estimator.predict_proba(new)
+    start, values = time.monotonic(), np.zeros((len(new), classes))
+    if not classes:
+        values = np.asarray(estimator.predict(new), dtype=float).ravel()
+    elif hasattr(estimator, "predict_proba"):
+        values[:, present] = estimator.predict_proba(new)
     else:
-        chances[np.arange(len(new)), present[np.asarray(estimator.predict(new), dtype=int)]] = 1
-    return chances
+        values[np.arange(len(new)), present[np.asarray(estimator.predict(new), dtype=int)]] = 1
+    return values, time.monotonic() - start

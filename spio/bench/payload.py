@@ -7,42 +7,41 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spio.bench.cell import Order, Outcome
-from spio.bench.files import with_files
+from spio.bench.cell import CellOutcome, Trial, with_files
 from spio.runtime.errors import InputError
 
 
 @dataclass(frozen=True)
-class Parcel:
-    order: Order  # its settings name files by their place in the archive
+class Payload:
+    trial: Trial  # its settings name files by their place in the archive
     archive: bytes
 
 
-def pack(order: Order) -> Parcel:
+def pack(trial: Trial) -> Payload:
     places: dict[Path, str] = {}
 
     def place(file: Path) -> str:
         return places.setdefault(file, f"{len(places)}/{file.name}")
 
-    settings = with_files(order.settings, place)
-    if order.settings.data.test is not None:
-        test = Path(order.settings.data.test).expanduser()
+    settings = with_files(trial.settings, place)
+    if trial.settings.data.test is not None:
+        test = Path(trial.settings.data.test).expanduser()
         for sample in test.parent.iterdir() if test in places else ():
             if "submission" in sample.name.lower() and sample.is_file():
                 places.setdefault(sample, f"{places[test].split('/')[0]}/{sample.name}")
-    return Parcel(replace(order, settings=settings), _zipped(places))
+    return Payload(replace(trial, settings=settings), _zipped(places))
 
 
 def carry_out(
-    parcel: Parcel, run: Callable[[Order], Outcome], scratch: str | None = None
-) -> tuple[Outcome, bytes]:
+    payload: Payload, run: Callable[[Trial], CellOutcome], scratch: str | None = None
+) -> tuple[CellOutcome, bytes]:
     """On the other machine: the outcome, and the cell's folder as an archive."""
     with tempfile.TemporaryDirectory(prefix="spio-cell-", dir=scratch) as name:
         root = Path(name).absolute()
-        unpack(parcel.archive, root)
-        settings = with_files(parcel.order.settings, str, root)
+        unpack(payload.archive, root)
+        settings = with_files(payload.trial.settings, str, root)
         folder = root / "run"
-        outcome = run(replace(parcel.order, settings=settings, folder=folder))
+        outcome = run(replace(payload.trial, settings=settings, folder=folder))
         files = [file for file in folder.rglob("*") if file.is_file()]
         names = {file: file.relative_to(folder).as_posix() for file in files}
         return outcome, _zipped({f: n for f, n in names.items() if not n.startswith("work/")})

@@ -6,20 +6,40 @@ budget. If it dies, one cell fails and the next gets a new runner.
 
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from typing import Any, BinaryIO
 
-from spio.bench.cell import Failed, Order, Outcome
-from spio.workers.launch import search_path
+import joblib
 
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+from spio.bench.cell import PEERS, THREAD_VARIABLES, CellFailure, CellOutcome, Trial
+from spio.workers.launch import launcher, search_path
+
 # A Dask worker is never told if the sweep that it served was killed.
 _IDLE_SECONDS = 300.0
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from spio.bench.runner import serve; serve()"
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from spio.bench.runners import serve; serve()"
+
+
+def run_locally(
+    trials: Sequence[Trial], cores: int
+) -> Generator[tuple[Trial, CellOutcome], None, None]:
+    """`launcher=local`: cells side by side on this machine."""
+    at_once = max(1, cores // min(trial.settings.jobs or cores for trial in trials))
+    parallel = joblib.Parallel(
+        at_once, backend="threading", return_as="generator_unordered", batch_size=1
+    )
+    with closing(Runners(cores)) as runners:
+
+        def run(trial: Trial) -> tuple[Trial, CellOutcome]:
+            return trial, runners.run(trial)
+
+        yield from parallel(joblib.delayed(run)(trial) for trial in trials)
 
 
 class Runner:
@@ -29,7 +49,7 @@ class Runner:
             [sys.executable, "-P", "-c", _PROGRAM, *search_path()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_ONE_THREAD, "1"),
+            env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1"),
             start_new_session=True,
         )
 
@@ -37,24 +57,24 @@ class Runner:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, order: Order) -> Outcome:
-        process, limit = self._process, _patience(order)
+    def run(self, trial: Trial) -> CellOutcome:
+        process, limit = self._process, _patience(trial)
         assert process.stdin and process.stdout
         timer = threading.Timer(limit, process.kill)
         timer.daemon = True
         start = time.monotonic()
         timer.start()
         try:
-            pickle.dump(order, process.stdin)
+            pickle.dump(trial, process.stdin)
             process.stdin.flush()
-            outcome: Outcome = pickle.load(process.stdout)
+            outcome: CellOutcome = pickle.load(process.stdout)
             return outcome
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             status = process.wait()
             if time.monotonic() - start >= limit:
-                return Failed(f"It was still running after {limit:.0f} s, and was stopped.")
+                return CellFailure(f"It was still running after {limit:.0f} s, and was stopped.")
             how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
-            return Failed(f"Its process died ({how}).")
+            return CellFailure(f"Its process died ({how}).")
         finally:
             timer.cancel()
 
@@ -77,19 +97,19 @@ class Runners:
         self._closed = False
         self._retiring = threading.Timer(_IDLE_SECONDS, self._retire_idle)
 
-    def run(self, order: Order) -> Outcome:
-        cores = order.settings.jobs or self._cores
+    def run(self, trial: Trial) -> CellOutcome:
+        cores = trial.settings.jobs or self._cores
         if cores > self._cores:
-            return Failed(f"jobs={cores} is more than its {self._cores} cores.", refused=True)
+            return CellFailure(f"jobs={cores} is more than its {self._cores} cores.", refused=True)
         with self._changed:
             self._changed.wait_for(lambda: self._free >= cores or self._closed)
             if self._closed:
-                return Failed("The sweep was stopped.", refused=True)
+                return CellFailure("The sweep was stopped.", refused=True)
             runner = self._living_runner()
             self._busy.add(runner)
             self._free -= cores
         try:
-            return runner.run(order)
+            return runner.run(trial)
         finally:
             with self._changed:
                 self._busy.remove(runner)
@@ -123,8 +143,34 @@ class Runners:
         return Runner()
 
 
-def _patience(order: Order) -> float:
+def _patience(trial: Trial) -> float:
     """A fit keeps to its own budget, so this only ends a hang. An LLM may take any time."""
-    if order.settings.llm.provider != "none":
+    if trial.settings.llm.provider != "none" and trial.system not in PEERS:
         return threading.TIMEOUT_MAX
-    return min(5 * order.settings.budget.seconds + 600, threading.TIMEOUT_MAX)
+    return min(5 * trial.settings.budget.seconds + 600, threading.TIMEOUT_MAX)
+
+
+def serve() -> None:
+    """A runner's own process: trials come in on standard input, and outcomes go out."""
+    trials: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # whatever a library prints must not be taken for an outcome
+    launcher()  # the workers' libraries load beside ours
+
+    from spio.bench.measure import measure
+
+    threading.Thread(target=_listen, args=(incoming, trials), daemon=True).start()
+    while True:
+        trial = trials.get()
+        launcher().wait_until_ready()
+        pickle.dump(measure(trial), outgoing)
+        outgoing.flush()
+
+
+def _listen(incoming: BinaryIO, trials: "queue.SimpleQueue[Any]") -> None:
+    try:
+        while True:
+            trials.put(pickle.load(incoming))
+    finally:
+        os._exit(1)  # the sweep is gone, even in mid-cell; the fork server follows this process

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spio.bench.cell import Order
+from spio.bench.cell import Trial
 from spio.core.task import Table
 from spio.data.prepare import prepare, read_hints, read_options
 from spio.runtime.errors import InputError
@@ -15,18 +15,18 @@ _PARTS = 5
 _TIME_BLOCKS = 3  # of the last three fifths, so that the latest is a fifth too
 
 
-def split_table(order: Order) -> tuple[RawTable, RawTable, np.ndarray]:
+def split_table(trial: Trial) -> tuple[RawTable, RawTable, np.ndarray]:
     """The training rows, the test rows, and the latter's positions in the file."""
-    data, memory_gb = order.settings.data, order.settings.budget.memory_gb
+    data, memory_gb = trial.settings.data, trial.settings.budget.memory_gb
     assert data.path is not None
     raw = read_table(data.path, read_options(data), read_hints(data, memory_gb))
     frame = raw.frame
-    if order.official is None:
+    if trial.official is None:
         # Only for the targets, groups and times: the run learns its own schema from its own rows.
         whole = prepare(raw, data, memory_gb=memory_gb)
-        train, test = own_split(whole.table, order.settings.seed)
+        train, test = own_split(whole.table, trial.settings.seed)
     else:
-        train, test = order.official
+        train, test = trial.official
         if max(train.max(), test.max()) >= len(frame):
             raise InputError(f"The official folds need more than the table's {len(frame)} rows.")
 

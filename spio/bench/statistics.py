@@ -102,9 +102,11 @@ def overall(results: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
                 "low": math.exp(ratio.mean - ratio.margin),
                 "high": math.exp(ratio.mean + ratio.margin),
                 "p": math.nan if variant == reference else ratio.p,
+                "over_best": _over_the_best_other(complete, variant),
                 "runs": len(runs),
                 "succeeded": int((runs.status == "ok").sum()),
                 "seconds": runs.seconds.astype(float).mean(),
+                "predict_seconds": runs.predict_seconds.astype(float).mean(),
                 "tokens": runs.tokens.astype(float).mean(),
                 "usd": runs.usd[runs.tokens > 0].astype(float).mean(skipna=False),
                 "llm_weight": runs.llm_weight.astype(float).mean(),
@@ -112,6 +114,15 @@ def overall(results: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
         )
     frame = pd.DataFrame(rows)
     return frame.assign(p=holm(frame.p))
+
+
+def _over_the_best_other(tables: pd.DataFrame, variant: str) -> float:
+    """The geometric mean of its error over that of whichever other does best on each table."""
+    own, others = (
+        tables[rows].groupby("problem").error.min().where(lambda error: error > 0)
+        for rows in (tables.variant == variant, tables.variant != variant)
+    )
+    return math.exp(np.log(own / others).mean())
 
 
 def _ranks(results: pd.DataFrame) -> pd.Series:

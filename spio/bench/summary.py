@@ -66,6 +66,7 @@ def _comparison(variants: pd.DataFrame, plots: tuple[Chart, ...]) -> Section:
             "Error ratio": _shown(row["ratio"], ".3f"),
             "95% interval": _shown(row["low"], ".3f") + _shown(row["high"], ".3f", " to "),
             "p": _p(row["p"]),
+            "Over the best other": _shown(row["over_best"], ".3f"),
         }
         for row in variants.to_dict("records")
     ]
@@ -74,7 +75,8 @@ def _comparison(variants: pd.DataFrame, plots: tuple[Chart, ...]) -> Section:
         f"Wins, gain and error ratio are against {reference}, table by table, on the seeds where "
         "both succeeded. Gain is the mean relative improvement of the score. The error ratio is a "
         "geometric mean, without tables where either error is 0; below 1 is better. p is from a "
-        "paired t-test of the tables' log errors, with Holm's correction over the variants."
+        "paired t-test of the tables' log errors, with Holm's correction over the variants. "
+        "The last column is the error ratio against the best other variant on each table."
     )
     return Section("Variants", note, pd.DataFrame(rows), plots)
 
@@ -108,14 +110,15 @@ def _costs(variants: pd.DataFrame, seeds: int) -> Section:
             f"Runs that succeed (pass@{seeds})": (
                 f"{row['succeeded'] / row['runs']:.0%} ({row['succeeded']} of {row['runs']})"
             ),
-            "Seconds": _shown(row["seconds"], ".1f"),
+            "To train": _shown(row["seconds"], ".1f"),
+            "To predict": _shown(row["predict_seconds"], ".2f"),
             "Tokens": _shown(row["tokens"], ",.0f"),
             "US dollars": _shown(row["usd"], ".4f"),
             "Model written by the LLM": _shown(row["llm_weight"], ".0%"),
         }
         for row in variants.to_dict("records")
     ]
-    note = "Means for one run. Seconds are wall clock, waiting for an LLM included."
+    note = "Means for one run. Times are seconds of wall clock, waiting for an LLM included."
     return Section("Success and cost", note, _without_blank_columns(rows))
 
 

@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from spio.bench.cell import Cell, Failed, Order, Outcome, Scored
-from spio.bench.files import identity
-from spio.bench.store import Store, clear, opened, read_outcome, write_outcome
+from spio.bench.cell import Cell, CellFailure, CellOutcome, CellScore, Trial, identity
+from spio.bench.folder import SweepFolder, clear, opened, read_outcome, write_outcome
 from spio.data.sources import Dataset
 from spio.runtime.errors import InputError
 from spio.runtime.io.writing import write_csv
 
-# Yields each order once, as it ends, with its folder filled.
-Launcher = Callable[[Sequence[Order]], Generator[tuple[Order, Outcome], None, None]]
+# Yields each trial once, as it ends, with its folder filled.
+Launcher = Callable[[Sequence[Trial]], Generator[tuple[Trial, CellOutcome], None, None]]
 
 _RESULTS = (
     *("metric", "score", "seconds", "status", "reason", "error", "validation_score"),
-    *("tokens", "usd", "llm_weight", "run"),
+    *("predict_seconds", "tokens", "usd", "llm_weight", "run"),
 )
 
 
@@ -29,7 +28,7 @@ class Progress:
 
     def begun(self, cells: int, to_do: int) -> None: ...
 
-    def ended(self, cell: Cell, outcome: Outcome) -> None: ...
+    def ended(self, cell: Cell, outcome: CellOutcome) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
@@ -37,8 +36,8 @@ class Progress:
 @dataclass
 class _Entry:
     cell: Cell
-    order: Order | None  # None if its table could not be had
-    outcome: Outcome | None
+    trial: Trial | None  # None if its table could not be had
+    outcome: CellOutcome | None
 
 
 def sweep(
@@ -51,33 +50,35 @@ def sweep(
 ) -> pd.DataFrame:
     """A row for each cell. A failed one is run again only if it was refused, or with `retry`."""
     progress = progress or Progress()
-    with opened(out) as store:
-        entries = _entries(cells, store, retry, progress)
-        if others := store.finished() - {entry.order.folder for entry in entries if entry.order}:
+    with opened(out) as folder:
+        entries = _entries(cells, folder, retry, progress)
+        if others := folder.finished() - {entry.trial.folder for entry in entries if entry.trial}:
             progress.warn(
                 f"{out} also holds {len(others)} cells with other settings, tables or seeds. "
                 "They are kept, but are not in these results."
             )
         waiting: dict[Path, list[_Entry]] = {}  # two variants may come to the same settings
         for entry in entries:
-            if entry.order and entry.outcome is None:
-                waiting.setdefault(entry.order.folder, []).append(entry)
+            if entry.trial and entry.outcome is None:
+                waiting.setdefault(entry.trial.folder, []).append(entry)
         progress.begun(len(entries), len(waiting))
-        orders = [alike[0].order for alike in waiting.values() if alike[0].order]
-        for order in orders:
-            clear(order.folder)
-        if orders:
-            with closing(launcher(orders)) as endings:
-                for order, outcome in endings:
-                    write_outcome(order.folder, outcome)
-                    for entry in waiting[order.folder]:
+        trials = [alike[0].trial for alike in waiting.values() if alike[0].trial]
+        for trial in trials:
+            clear(trial.folder)
+        if trials:
+            with closing(launcher(trials)) as endings:
+                for trial, outcome in endings:
+                    write_outcome(trial.folder, outcome)
+                    for entry in waiting[trial.folder]:
                         entry.outcome = outcome
                     _write_results(entries, out)
-                    progress.ended(waiting[order.folder][0].cell, outcome)
+                    progress.ended(waiting[trial.folder][0].cell, outcome)
         return _write_results(entries, out)
 
 
-def _entries(cells: Sequence[Cell], store: Store, retry: bool, progress: Progress) -> list[_Entry]:
+def _entries(
+    cells: Sequence[Cell], folder: SweepFolder, retry: bool, progress: Progress
+) -> list[_Entry]:
     tables: dict[str, Dataset | InputError] = {}
     entries = []
     for cell in cells:
@@ -89,23 +90,23 @@ def _entries(cells: Sequence[Cell], store: Store, retry: bool, progress: Progres
                 progress.warn(f"{cell.table}: {error}")
         dataset = tables.get(cell.table)
         if isinstance(dataset, InputError):
-            entries.append(_Entry(cell, None, Failed(str(dataset), refused=True)))
+            entries.append(_Entry(cell, None, CellFailure(str(dataset), refused=True)))
             continue
-        order = _order(cell, dataset, store)
-        outcome = read_outcome(order.folder)
-        again = isinstance(outcome, Failed) and (retry or outcome.refused)
-        entries.append(_Entry(cell, order, None if again else outcome))
+        trial = _trial(cell, dataset, folder)
+        outcome = read_outcome(trial.folder)
+        again = isinstance(outcome, CellFailure) and (retry or outcome.refused)
+        entries.append(_Entry(cell, trial, None if again else outcome))
     return entries
 
 
-def _order(cell: Cell, dataset: Dataset | None, store: Store) -> Order:
+def _trial(cell: Cell, dataset: Dataset | None, folder: SweepFolder) -> Trial:
     settings, official = cell.settings, None
     if dataset is not None:
         settings = dataset.apply(settings)
         if dataset.folds and cell.tested:
             official = dataset.folds[settings.seed % len(dataset.folds)]
-    name = identity(Order(cell.system, settings, Path(), cell.tested, official))
-    return Order(cell.system, settings, store.folder(name, cell), cell.tested, official)
+    trial = Trial(cell.system, settings, Path(), cell.tested, official, cell.peers)
+    return replace(trial, folder=folder.of(identity(trial), cell))
 
 
 def _write_results(entries: list[_Entry], out: Path) -> pd.DataFrame:
@@ -118,17 +119,17 @@ def _write_results(entries: list[_Entry], out: Path) -> pd.DataFrame:
     return frame
 
 
-def _row(entry: _Entry, outcome: Outcome, out: Path) -> dict[str, Any]:
-    cell, order = entry.cell, entry.order
+def _row(entry: _Entry, outcome: CellOutcome, out: Path) -> dict[str, Any]:
+    cell, trial = entry.cell, entry.trial
     return {
         **cell.swept,
         "table": cell.table,
         "problem": cell.problem,
         "variant": cell.variant,
         "seed": cell.settings.seed,
-        "metric": (order or cell).settings.metric,
-        "status": "ok" if isinstance(outcome, Scored) else "failed",
-        "run": order.folder.relative_to(out).as_posix() if order else None,
+        "metric": (trial or cell).settings.metric,
+        "status": "ok" if isinstance(outcome, CellScore) else "failed",
+        "run": trial.folder.relative_to(out).as_posix() if trial else None,
         **asdict(outcome),
     }
 

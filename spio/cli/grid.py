@@ -23,7 +23,7 @@ _NOT_FOR_BENCH = {
 
 
 @dataclass
-class Launcher:
+class LauncherKeys:
     name: str = "local"
     cores: int | None = None
     address: str | None = None
@@ -38,7 +38,8 @@ class SweepKeys:
     ablation: list[str] = field(default_factory=list)
     out: str | None = None
     retry: bool = False
-    launcher: Launcher = field(default_factory=Launcher)
+    peers: str | None = None
+    launcher: LauncherKeys = field(default_factory=LauncherKeys)
 
 
 @dataclass
@@ -65,7 +66,7 @@ def bench_cells(overrides: list[str]) -> tuple[SweepKeys, list[Cell]]:
         for chosen in combinations(choices):
             swept = {key: text for key, text in chosen.items() if len(choices[key]) > 1}
             variant = _bench_variant(chosen | fixed, _name(name, swept))
-            variants.append(replace(variant, swept=fixed | swept))
+            variants.append(replace(variant, swept=fixed | swept, peers=keys.peers))
     cards = _cards(keys)
     check_size(len(seeds) * len(cards) * len(variants))
     return keys, [

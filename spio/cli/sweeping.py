@@ -7,8 +7,9 @@ from pathlib import Path
 
 import joblib
 
-from spio.bench.cell import Cell, Outcome, Scored
-from spio.bench.local import run_locally
+from spio.bench.cell import Cell, CellOutcome, CellScore
+from spio.bench.peers import peers_python
+from spio.bench.runners import run_locally
 from spio.bench.sweep import Launcher, Progress, sweep
 from spio.cli.grid import SweepKeys, bench_cells, fit_cells
 from spio.cli.terminal import complain, number, plain, table, warn
@@ -39,9 +40,9 @@ class _Lines(Progress):
         self._to_do, self._start = to_do, time.monotonic()
         print(plain(f"{to_do} of {cells} cells to run, in {self._out}"), file=sys.stderr)
 
-    def ended(self, cell: Cell, outcome: Outcome) -> None:
+    def ended(self, cell: Cell, outcome: CellOutcome) -> None:
         self._done += 1
-        if isinstance(outcome, Scored):
+        if isinstance(outcome, CellScore):
             what = f"{outcome.metric} {number(outcome.score)} in {outcome.seconds:.1f} s"
         else:
             what = f"failed: {outcome.reason}"
@@ -92,6 +93,8 @@ def _launcher(keys: SweepKeys, cells: list[Cell]) -> Launcher:
         raise InputError("launcher.address names a Dask scheduler. Add launcher=dask.")
     if chosen.address is not None and chosen.cores is not None:
         raise InputError("A joined cluster's workers bring their own cores. Drop launcher.cores.")
+    if chosen.address is None:
+        peers_python(keys.peers)
     jobs = max(cell.settings.jobs or 1 for cell in cells)
     if chosen.address is None and jobs > cores:
         raise InputError(f"jobs={jobs} is more than the sweep's {cores} cores. Lower it.")

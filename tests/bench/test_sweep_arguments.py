@@ -89,6 +89,7 @@ def test_fit_sweeps_cards_as_tables():
         ("ablation=k optimizer.k=2", "set twice"),
         ("data.path=a.csv", "List the file in a suite"),
         ("llm=manual review=true", "cannot ask"),
+        ("peers=nowhere", "neither a Python environment"),
         ("launcher=ray", "takes local, dask"),
         ("jobs=9999", "more than the sweep's"),
         ("launcher.cores=9999", "this machine's"),

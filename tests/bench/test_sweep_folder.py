@@ -1,4 +1,4 @@
-"""Resuming and bookkeeping. The launcher here only notes its orders; test_sweep_runs.py trains."""
+"""Resuming and bookkeeping. The launcher here only notes its trials; test_sweep_runs.py trains."""
 
 import json
 import shutil
@@ -8,22 +8,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spio.bench.cell import Failed, Order, Scored
+from spio.bench.cell import CellFailure, CellScore, Trial
+from spio.bench.folder import opened
 from spio.bench.payload import carry_out, pack, unpack
 from spio.bench.splitting import own_split
-from spio.bench.store import opened
 from spio.bench.sweep import sweep
 from spio.cli.config import fit_settings
 from spio.cli.grid import bench_cells
 from spio.core.task import Table
 from spio.runtime.errors import InputError
 
-SCORED = Scored("rmse", False, 1.5, 1.5, 0.1)
+SCORED = CellScore("rmse", False, 1.5, 1.5, 0.1)
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """`run("-m seed=0,1")` gives the orders that were launched."""
+    """`run("-m seed=0,1")` gives the trials that were launched."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rows.csv").write_text("x,y\n1,2\n")
     (tmp_path / "card.yaml").write_text("file: rows.csv\ntarget: y\n")
@@ -31,15 +31,15 @@ def run(tmp_path, monkeypatch):
     def run(arguments, outcome=SCORED, stop_after=None):
         launched = []
 
-        def launcher(orders):
-            for order in orders:
-                assert not order.folder.exists()
-                order.folder.mkdir(parents=True)
-                (order.folder / "half-done").touch()
+        def launcher(trials):
+            for trial in trials:
+                assert not trial.folder.exists()
+                trial.folder.mkdir(parents=True)
+                (trial.folder / "half-done").touch()
                 if len(launched) == stop_after:
                     raise KeyboardInterrupt
-                launched.append(order)
-                yield order, outcome
+                launched.append(trial)
+                yield trial, outcome
 
         keys, cells = bench_cells(["suite=card.yaml", *arguments.split()])
         sweep(cells, tmp_path / "out", launcher, retry=keys.retry)
@@ -56,14 +56,14 @@ def results():
 def test_a_sweep_goes_on_from_any_cut(run, done):
     with pytest.raises(KeyboardInterrupt):
         run("-m seed=range(4)", stop_after=done)
-    assert [order.settings.seed for order in run("-m seed=range(4)")] == list(range(done, 4))
+    assert [trial.settings.seed for trial in run("-m seed=range(4)")] == list(range(done, 4))
     assert run("-m seed=range(4)") == []
     assert results().seed.tolist() == [0, 1, 2, 3]
 
 
 def test_a_sweep_that_gains_a_key_keeps_its_cells(run):
     run("")
-    assert [order.settings.optimizer.name for order in run("-m optimizer=e,s")] == ["s"]
+    assert [trial.settings.optimizer.name for trial in run("-m optimizer=e,s")] == ["s"]
     assert results().optimizer.tolist() == ["e", "s"]
     assert {"table", "seed", "metric", "score", "seconds", "status"} <= set(results())
 
@@ -85,8 +85,8 @@ def test_other_settings_or_contents_are_other_cells_but_a_moved_file_is_not(run,
 
 
 def test_a_failure_stands_until_it_is_retried_but_a_refusal_does_not(run):
-    run("", Failed("No key.", refused=True))
-    assert len(run("", Failed("It crashed."))) == 1
+    run("", CellFailure("No key.", refused=True))
+    assert len(run("", CellFailure("It crashed."))) == 1
     assert run("") == []
     assert results()[["status", "reason"]].to_numpy().tolist() == [["failed", "It crashed."]]
     assert len(run("retry=true")) == 1
@@ -102,8 +102,8 @@ def test_a_missing_table_is_a_row_and_the_others_run(run, tmp_path):
 
 def test_a_name_neither_leaves_the_folder_nor_becomes_a_formula(run, tmp_path):
     (tmp_path / "suite.yaml").write_text("[{name: =1/../../../x, file: rows.csv, target: y}]")
-    (order,) = run("suite=suite.yaml")
-    assert order.folder.resolve().parents[1] == tmp_path.resolve() / "out" / "cells"
+    (trial,) = run("suite=suite.yaml")
+    assert trial.folder.resolve().parents[1] == tmp_path.resolve() / "out" / "cells"
     assert results().table[0] == "'=1/../../../x"
 
 
@@ -123,7 +123,7 @@ def test_a_folder_in_use_or_of_other_files_is_refused(run, tmp_path):
         pass
 
 
-def test_a_parcel_needs_none_of_the_files_that_it_was_packed_from(tmp_path):
+def test_a_payload_needs_none_of_the_files_that_it_was_packed_from(tmp_path):
     home = tmp_path / "home"
     home.mkdir()
     for name in ("train.csv", "test.csv", "sample_submission.csv", "plan.py", "about.md", "diary"):
@@ -131,20 +131,20 @@ def test_a_parcel_needs_none_of_the_files_that_it_was_packed_from(tmp_path):
     keys = {"data.path": "train.csv", "data.test": "test.csv", "data.description": "about.md"}
     keys["modules.tuning.plans"] = "plan.py"
     settings = fit_settings([f"{key}={home / name}" for key, name in keys.items()])
-    parcel = pack(Order("spio", settings, tmp_path / "cell"))
+    payload = pack(Trial("spio", settings, tmp_path / "cell"))
     shutil.rmtree(home)
 
-    def run(order):
-        data = order.settings.data
-        named = [data.path, data.test, data.description, *order.settings.modules.tuning.plans]
+    def run(trial):
+        data = trial.settings.data
+        named = [data.path, data.test, data.description, *trial.settings.modules.tuning.plans]
         assert [(tmp_path / file).read_text() for file in named] == list(keys.values())
         beside = {file.name for file in (tmp_path / data.test).parent.iterdir()}
         assert beside == {"test.csv", "sample_submission.csv"}
-        (order.folder / "model").mkdir(parents=True)
-        (order.folder / "model" / "fit").write_text("fitted")
+        (trial.folder / "model").mkdir(parents=True)
+        (trial.folder / "model" / "fit").write_text("fitted")
         return SCORED
 
-    outcome, archive = carry_out(parcel, run)
+    outcome, archive = carry_out(payload, run)
     unpack(archive, tmp_path / "cell")
     assert outcome == SCORED and (tmp_path / "cell" / "model" / "fit").read_text() == "fitted"
 

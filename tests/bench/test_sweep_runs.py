@@ -16,7 +16,7 @@ import psutil
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from spio.bench.cell import Failed, Order, Scored
+from spio.bench.cell import CellFailure, CellScore, Trial
 from spio.bench.runners import Runners
 from spio.cli import dispatch
 from spio.cli.config import fit_settings
@@ -74,6 +74,7 @@ def test_each_cell_is_scored_on_the_same_unseen_rows(shop, tmp_path):
     assert dispatch(command) == 0
     results = pd.read_csv("out/results.csv")
     assert results.status.tolist() == ["ok", "ok", "failed", "failed"]
+    assert (results.predict_seconds[:2] > 0).all()
     assert results.reason[2:].str.contains("target").all()
     tests = [pd.read_csv(f"out/{run}/test_predictions.csv") for run in results.run[:2]]
     for test, score in zip(tests, results.score, strict=False):
@@ -99,17 +100,17 @@ def test_a_dead_runner_fails_one_cell_and_cores_are_not_overdrawn(tmp_path):
     (tmp_path / "fatal.py").write_text("import os\nos._exit(7)\n")
     table = ["data.path=shop.csv", "data.target=target"]
 
-    def order(name, *overrides):
-        return Order("xgboost", fit_settings([*table, *overrides]), tmp_path / name)
+    def trial(name, *overrides):
+        return Trial("xgboost", fit_settings([*table, *overrides]), tmp_path / name)
 
     with closing(Runners(1)) as runners:
-        assert runners.run(order("a", "jobs=2")).refused
-        assert runners.run(order("b", "metric=fatal:f")) == Failed(
+        assert runners.run(trial("a", "jobs=2")).refused
+        assert runners.run(trial("b", "metric=fatal:f")) == CellFailure(
             "Its process died (exit status 7)."
         )
         before, outcomes = set(psutil.Process().children()), []
         threads = [
-            threading.Thread(target=lambda name=name: outcomes.append(runners.run(order(name))))
+            threading.Thread(target=lambda name=name: outcomes.append(runners.run(trial(name))))
             for name in "cd"
         ]
         for thread in threads:
@@ -117,7 +118,7 @@ def test_a_dead_runner_fails_one_cell_and_cores_are_not_overdrawn(tmp_path):
         for thread in threads:
             thread.join()
         assert len(set(psutil.Process().children()) - before) == 1
-    assert [type(outcome) for outcome in outcomes] == [Scored, Scored]
+    assert [type(outcome) for outcome in outcomes] == [CellScore, CellScore]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")

@@ -20,7 +20,7 @@ def results(scores, higher=False):
         {"problem": table, "variant": variant, "seed": seed, "metric": "m", "score": score}
         | {"error": score and (1 - score if higher else score), "reason": "It broke."}
         | {"status": "failed" if score is None else "ok", "seconds": 2.0, "tokens": 0}
-        | {"usd": None, "llm_weight": None}
+        | {"usd": None, "llm_weight": None, "predict_seconds": 0.5}
         for table, variants in scores.items()
         for variant, seeds in variants.items()
         for seed, score in enumerate(seeds)
@@ -65,6 +65,7 @@ def test_ranks_wins_gain_and_the_paired_test():
     assert table.loc["bad", ["wins", "ties", "losses"]].tolist() == [1, 1, 1]
     assert table.gain["good"] == pytest.approx((0.5 + 0.2 + 0.1) / 3)
     assert table.ratio["good"] == pytest.approx((0.5 * 0.8 * 0.9) ** (1 / 3))
+    assert table.over_best["good"] == pytest.approx((0.5 * 0.8 * 90 / 95) ** (1 / 3))
     assert table.p["good"] == pytest.approx(2 * stats.ttest_rel(np.log(good), np.log(base)).pvalue)
 
 

@@ -15,7 +15,9 @@ summary.html. Running it again with the same out= does only what is missing.
   out=DIR                 runs/<suite>-<time> unless set
   ablation=[A,B]          ready variants (modules, optimizer, k, rank, candidates, planner,
                           baselines), or a file of your own
-  system=spio             or a baseline: xgboost, and with an LLM zero_shot or chain_of_thought
+  system=spio             or xgboost; a peer: autogluon, autogluon-best, flaml; or with an LLM,
+                          zero_shot or chain_of_thought
+  peers=DIR               the Python environment that holds the peers; this one unless set
   -m KEY=A,B              sweep `system`, `seed` or any key of `spio fit`; also KEY=range(5)
   jobs=1                  cores for each cell
   retry=false             true runs the failed cells again

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from spio.bench.cell import Cell, Failed, Outcome, Scored
+from spio.bench.cell import Cell, CellFailure, CellOutcome, CellScore
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
 
@@ -18,7 +18,7 @@ _FORMAT = 1
 _LOCK = ".lock"
 
 
-class Store:
+class SweepFolder:
     """Finds cells by identity, so that a sweep may rename its variants or gain a key."""
 
     def __init__(self, out: Path) -> None:
@@ -27,7 +27,7 @@ class Store:
             folder.name.rpartition("-")[2]: folder for folder in sorted(out.glob("cells/*/*/"))
         }
 
-    def folder(self, identity: str, cell: Cell) -> Path:
+    def of(self, identity: str, cell: Cell) -> Path:
         name = f"{_slug(cell.variant)}-seed{cell.settings.seed}-{identity}"
         return self._folders.setdefault(identity, self.out / "cells" / _slug(cell.table) / name)
 
@@ -35,22 +35,22 @@ class Store:
         return {folder for folder in self._folders.values() if (folder / "cell.json").exists()}
 
 
-def read_outcome(folder: Path) -> Outcome | None:
+def read_outcome(folder: Path) -> CellOutcome | None:
     """None for a cell that is still to do, as it is if a power cut has emptied its record."""
     file = folder / "cell.json"
     try:
         record = json.loads(file.read_bytes())
         newer = record["format"] > _FORMAT
         if not newer:
-            kind = Scored if record["status"] == "ok" else Failed
+            kind = CellScore if record["status"] == "ok" else CellFailure
             return kind(**record["outcome"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
     raise InputError(f"{file} was written by a newer spio. Upgrade, or choose another out=.")
 
 
-def write_outcome(folder: Path, outcome: Outcome) -> None:
-    status = "ok" if isinstance(outcome, Scored) else "failed"
+def write_outcome(folder: Path, outcome: CellOutcome) -> None:
+    status = "ok" if isinstance(outcome, CellScore) else "failed"
     record = {"format": _FORMAT, "status": status, "outcome": asdict(outcome)}
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / "cell.json", json.dumps(record, indent=2) + "\n")
@@ -63,7 +63,7 @@ def clear(folder: Path) -> None:
 
 
 @contextmanager
-def opened(out: Path) -> Iterator[Store]:
+def opened(out: Path) -> Iterator[SweepFolder]:
     """Hold `out` against other sweeps."""
     occupied = out.is_file() or any(entry.name != _LOCK for entry in out.glob("*"))
     if occupied and not (out / "cells").is_dir():
@@ -79,7 +79,7 @@ def opened(out: Path) -> Iterator[Store]:
     except (PermissionError, NotADirectoryError) as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out=.") from None
     try:
-        yield Store(out)
+        yield SweepFolder(out)
     finally:
         lock.release()
 
