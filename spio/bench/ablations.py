@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from spio.core.settings.files import GROUPS, read_config
-from spio.core.settings.keys import did_you_mean
 from spio.runtime.errors import InputError
+from spio.runtime.phrases import did_you_mean
 
 
 def ready_ablations() -> dict[str, Path]:

@@ -42,7 +42,8 @@ def _predicted(
     """The predictions, and the seconds that they took."""
     present, y = np.unique(y, return_inverse=True) if classes else (y, y)
     estimator.fit(X, pd.Series(y), **weight_argument(estimator, weights))
-    start, values = time.monotonic(), np.zeros((len(new), classes))
+    start = time.monotonic()
+    values: np.ndarray = np.zeros((len(new), classes))
     if not classes:
         values = np.asarray(estimator.predict(new), dtype=float).ravel()
     elif hasattr(estimator, "predict_proba"):

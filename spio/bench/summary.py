@@ -14,6 +14,7 @@ from spio.bench.plots import draw
 from spio.bench.statistics import by_table, overall
 from spio.output.report.charts import Chart
 from spio.runtime.atomic import write_atomically
+from spio.runtime.phrases import counted
 
 _COUNTED = {"problem": "table", "variant": "variant", "seed": "seed"}
 # An underscore inside a word means nothing to Markdown, and names are full of them.
@@ -39,8 +40,9 @@ def write_summary(results: pd.DataFrame, out: Path, tested: bool = True) -> list
         _costs(variants, results.seed.nunique()),
         *([_failures(results)] if (results.status != "ok").any() else []),
     ]
-    counts = [(results[name].nunique(), word) for name, word in _COUNTED.items()]
-    opening = ", ".join(f"{count} {word}{'s' * (count != 1)}" for count, word in counts) + (
+    opening = ", ".join(
+        counted(results[name].nunique(), word) for name, word in _COUNTED.items()
+    ) + (
         ". Each score is from test rows that the run never saw."
         if tested
         else ". Each score is the run's own validation score, which the search has flattered."

@@ -8,10 +8,11 @@ from spio.bench.cell import LLM_SYSTEMS, PROBLEM_KEYS, SYSTEMS, Cell
 from spio.cli.config import fit_settings, parse
 from spio.cli.multirun import FLAGS, check_size, combinations, pairs, values
 from spio.core.settings import Settings
-from spio.core.settings.keys import did_you_mean, locate
+from spio.core.settings.keys import locate
 from spio.core.settings.limits import check_settings, one_of
 from spio.data.sources import Card, load_card, load_suite
 from spio.runtime.errors import InputError
+from spio.runtime.phrases import did_you_mean
 
 _NOT_IN_A_VARIANT = ("seed", "dataset", "data.path", *PROBLEM_KEYS)
 _NOT_FOR_BENCH = {

@@ -12,10 +12,9 @@ from spio.cli.terminal import number, plain, table, warn
 from spio.core.settings.data import ReadSettings
 from spio.core.task import Table
 from spio.data.prepare import read_options
-from spio.output.explain.measuring import is_training_table, measure_importance
+from spio.output.explain.importance import is_training_table, measure_importance, read_importance
 from spio.output.explain.permutation import Importance, NotMeasured
 from spio.output.explain.rows import explain_row
-from spio.output.explain.stored import read_importance
 from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable

@@ -4,8 +4,8 @@ from spio.cli.commands.explain import measure
 from spio.cli.config import parse
 from spio.cli.run_arguments import RunArguments, open_run
 from spio.cli.terminal import plain, warn
+from spio.output.explain.importance import write_importance
 from spio.output.explain.permutation import NotMeasured
-from spio.output.explain.stored import write_importance
 from spio.output.report import write_report
 from spio.runtime.errors import InputError
 

@@ -17,7 +17,7 @@ _SENT_ROWS = 5_000
 _SENT_CELLS = 2_000_000
 _ENOUGH_ROWS = 100
 _BLOCKS = 5
-_LONGEST = 3_600.0
+LONGEST = 3_600.0  # seconds, after which a plan is taken to hang
 
 
 class NotMeasured(Exception):
@@ -45,7 +45,7 @@ def permutation_importance(
 
     `where` describes the rows, and follows their number: "120 " + "rows of test.csv".
     """
-    limit = _LONGEST if seconds is None else seconds
+    limit = LONGEST if seconds is None else seconds
     deadline = time.monotonic() + limit
     count = min(_SENT_ROWS, max(500, _SENT_CELLS // X.shape[1]))
     sent = np.random.default_rng(seed).permutation(len(X))[:count]
@@ -64,7 +64,7 @@ def permutation_importance(
     rows = sent[outcome.value["rows"]]
     if len(rows) < min(_ENOUGH_ROWS, len(X)):
         raise NotMeasured("there was not enough time")
-    scorer = _Scorer(metric, labels, rows, outcome.value["predictions"], model, deadline)
+    scorer = _Worsening(metric, labels, rows, outcome.value["predictions"], model, deadline)
     drops = scorer.drops(np.arange(len(rows)))
     if not np.isfinite(drops).any():
         raise NotMeasured(f"{metric.name} is not defined on these rows")
@@ -77,7 +77,7 @@ def permutation_importance(
 
 
 @dataclass(frozen=True)
-class _Scorer:
+class _Worsening:
     metric: Metric
     labels: Labels
     rows: np.ndarray

@@ -1,25 +1,23 @@
 """Explanations on rows that the caller brings."""
 
 import html
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 
-from spio.core.settings.keys import did_you_mean
 from spio.harness.metrics import get_metric
-from spio.output.explain.permutation import NotMeasured, permutation_importance
+from spio.output.explain.permutation import LONGEST, NotMeasured, permutation_importance
 from spio.output.explain.shapley import shapley
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.model import Model
+from spio.runtime.phrases import did_you_mean
 from spio.runtime.pipeline import Labels
 from spio.runtime.schema import Schema
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
-
-_SECONDS = 3_600.0
 
 
 @dataclass(frozen=True)
@@ -47,16 +45,11 @@ def importance_on(
     model: Model, schema: Schema, metric: str, table: str | Path | pd.DataFrame, seed: int = 0
 ) -> pd.DataFrame:
     """Permutation importance on labelled rows: column, importance and spread, largest first."""
-    rows = schema.labelled(schema.read(table))
+    rows, scorer = schema.labelled(schema.read(table)), get_metric(metric, schema.kind)
+    labels, threads = Labels(rows.y, rows.weights), joblib.cpu_count()
     try:
         return permutation_importance(
-            model,
-            rows.X,
-            Labels(rows.y, rows.weights),
-            get_metric(metric, schema.kind),
-            seed=seed,
-            threads=os.cpu_count() or 1,
-            where="rows",
+            model, rows.X, labels, scorer, seed=seed, threads=threads, where="rows"
         ).table
     except NotMeasured as why:
         raise InputError(f"Importance cannot be measured: {why}.") from None
@@ -76,12 +69,8 @@ def explain_row(
     if len(row) != 1:
         raise InputError(f"One row is explained at a time, and {len(row):,} were given.")
     arguments = {"model": model, "row": row, "background": background}
-    job = Job(
-        f"{__name__}:_shares",
-        {**arguments, "number": _class_number(schema, label)},
-        _SECONDS,
-        confined=model.generated,
-    )
+    arguments["number"] = _class_number(schema, label)
+    job = Job(f"{__name__}:_shares", arguments, LONGEST, confined=model.generated)
     with LocalExecutor(1) as workers:
         ending = workers.run(job)
     if isinstance(ending, Stopped):

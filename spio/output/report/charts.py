@@ -159,12 +159,13 @@ class Chart:
         paint = f'class="{colour}" color="{COLOURS[colour]}" fill="currentColor"'
         self._marks.append(f"<g {paint} {more}>{marks}</g>")
 
-    def _slanted(self) -> bool:
-        """Whether the labels below would collide on a phone."""
-        return len(self.x.ticks) * _widest(self.x) > 240
+    def _slant(self) -> int:
+        """Degrees by which the labels below are turned, so as not to collide on a phone."""
+        count = len(self.x.ticks)
+        return 0 if count * _widest(self.x) <= 240 else 45 if count <= 8 else 90
 
     def _margins(self) -> tuple[int, int, int, int]:
-        below = int(0.7 * _widest(self.x)) if self._slanted() else 0
+        below = int(_widest(self.x) * math.sin(math.radians(self._slant())))
         return 26 if self.y.title else 8, 16, 42 + below, max(_widest(self.y), below) + 10
 
     def _content(self) -> str:
@@ -177,8 +178,8 @@ class Chart:
         for value, label in self.x.ticks.items():
             at = round(float(self.x.percent(value)), 2)
             tick = _text(label, 0, 0, dy=13)
-            if self._slanted():
-                tick = _text(label, 0, 0, -6, 8, "end", 'transform="rotate(-45)"')
+            if slant := self._slant():
+                tick = _text(label, 0, 0, -8, 0, "end", f'transform="rotate(-{slant})"')
             parts.append(f'<svg x="{at}%" y="100%" overflow="visible">{tick}</svg>')
             parts.append(rule.format(at, at, 0, 100) * self.x.grid)
         for value, label in self.y.ticks.items():

@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from spio.core.settings.keys import flattened
 from spio.core.task import Table
+from spio.output.explain.importance import measure_check, read_importance
 from spio.output.explain.permutation import Importance, NotMeasured
-from spio.output.explain.stored import measure_check, read_importance
 from spio.output.report.checks import checked_paths
 from spio.output.report.history import Tried, distinct, of_kind, plans_tried, route
 from spio.output.report.leaderboard import leaderboard_rows
@@ -20,10 +20,11 @@ from spio.output.report.plots import diagnostic_charts, importance_chart, progre
 from spio.output.report.rendering import template
 from spio.output.report.tree import NODE_WIDTH, plan_tree
 from spio.output.report.verdict import comparison, trust
-from spio.output.report.wording import counted, metric_title
+from spio.output.report.wording import metric_title
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.model import Model
+from spio.runtime.phrases import counted
 
 _WRITING_SECONDS = 0.12  # for filling the template and writing the file
 _COLOURING_SECONDS = 0.15  # for importing Pygments, and one plan

@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from spio.output.report import wording
+from spio.runtime.phrases import counted
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -24,7 +25,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "figure": wording.figure,
-        "counted": wording.counted,
+        "counted": counted,
         "percent": wording.percent,
         "spaced": wording.spaced,
         "content_policy": _content_policy,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from spio.harness.metrics import METRICS
-from spio.output.report.wording import counted, figure, known
+from spio.output.report.wording import figure, known
+from spio.runtime.phrases import counted
 
 _FEW_ROWS = 500
 

@@ -41,10 +41,6 @@ def figure(value: object, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def metric_title(name: str) -> str:
     return METRIC_TITLES.get(name, name.rpartition(":")[2])
 

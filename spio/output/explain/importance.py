@@ -1,14 +1,19 @@
-"""A finished run's importance, with no time limit, on rows that the model has not learnt from."""
+"""A run's importance, on rows that the model has not learnt from, and its importance.json."""
 
-import os
+import json
+import time
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+import joblib
 import pandas as pd
 
 from spio.core.task import Table
 from spio.harness.metrics import get_metric
-from spio.output.explain.permutation import Importance, NotMeasured, permutation_importance
+from spio.output.explain.permutation import LONGEST, Importance, NotMeasured, permutation_importance
 from spio.output.run_folder import Run
+from spio.runtime.atomic import write_atomically
 from spio.runtime.model import Fit, Model, fit_once
 from spio.runtime.pipeline import Labels, Recipe
 from spio.runtime.splits import make_splits
@@ -16,8 +21,9 @@ from spio.runtime.storage import load_probe
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
 
-_SECONDS = 3_600.0
 _PARTS = 5
+FILE = "importance.json"
+_LEAST_SECONDS = 0.2  # a worker takes about this to open a model and predict once
 
 
 def measure_importance(run: Run, table: Table, name: str) -> Importance:
@@ -26,7 +32,7 @@ def measure_importance(run: Run, table: Table, name: str) -> Importance:
     On its own training rows it would get credit for what it has memorised. So its paths are
     fitted again without a part of those, and measured on that part.
     """
-    model, seed, jobs = run.model, run.config["seed"], os.cpu_count() or 1
+    model, seed, jobs = run.model, run.config["seed"], joblib.cpu_count()
     where = f"rows of {name}"
     if is_training_table(run, table.X):
         if run.config["data"]["holdout"] and not run.summary["finished"]:
@@ -36,11 +42,34 @@ def measure_importance(run: Run, table: Table, name: str) -> Importance:
             raise NotMeasured(f"no rows of {name} can be held out")
         model, table = _refitted(model, table.take(splits[0][0]), jobs), table.take(splits[0][1])
         where = "training rows, with the chosen paths fitted again without them"
-    metric = get_metric(run.summary["metric"], run.summary["task"])
-    labels = Labels(table.y, table.weights)
-    return permutation_importance(
-        model, table.X, labels, metric, seed=seed, threads=jobs, where=where
-    )
+    return _measured(run, model, table, threads=jobs, where=where)
+
+
+def measure_check(run: Run, model: Model, table: Table, deadline: float) -> Importance:
+    """Measure and store it before the deadline, with the fits of the fold that held `table` out."""
+    (run.folder / FILE).unlink(missing_ok=True)  # an interrupted attempt's, of another model
+    if (seconds := deadline - time.monotonic()) < _LEAST_SECONDS:
+        raise NotMeasured("there was not enough time")
+    where = "validation rows of one fold, with that fold's models"
+    importance = _measured(run, model, table, threads=1, where=where, seconds=seconds)
+    write_importance(run.folder, importance)
+    return importance
+
+
+def write_importance(folder: Path, importance: Importance) -> None:
+    table = importance.table.astype(object).where(importance.table.notna(), None)
+    content = {"where": importance.where, "columns": table.to_dict("records")}
+    write_atomically(folder / FILE, json.dumps(content, indent=1) + "\n")
+
+
+def read_importance(folder: Path) -> Importance | None:
+    """None if it is missing or unreadable: it can always be measured again."""
+    try:
+        content = json.loads((folder / FILE).read_bytes())
+        types = {"column": "str", "importance": "float", "spread": "float"}
+        return Importance(pd.DataFrame(content["columns"]).astype(types), content["where"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def is_training_table(run: Run, X: pd.DataFrame) -> bool:
@@ -50,11 +79,17 @@ def is_training_table(run: Run, X: pd.DataFrame) -> bool:
     return 2 * len(X) >= run.summary["rows"] and bool(hashes[0].isin(hashes[1]).mean() >= 0.5)
 
 
+def _measured(run: Run, model: Model, table: Table, **options: Any) -> Importance:
+    metric = get_metric(run.summary["metric"], run.summary["task"])
+    labels, seed = Labels(table.y, table.weights), run.config["seed"]
+    return permutation_importance(model, table.X, labels, metric, seed=seed, **options)
+
+
 def _refitted(model: Model, table: Table, jobs: int) -> Model:
     rows = {"X": table.X, "labels": Labels(table.y, table.weights, table.groups, table.times)}
     with LocalExecutor(jobs) as workers:
         endings = workers.run_all(
-            Job(f"{__name__}:_fit", {"recipe": member.recipe, **rows}, _SECONDS, member.generated)
+            Job(f"{__name__}:_fit", {"recipe": member.recipe, **rows}, LONGEST, member.generated)
             for member in model.members
         )
     members = []
