@@ -15,12 +15,10 @@ from spio.runtime.pipeline import Recipe
 from spio.validators import rules, verdicts
 from spio.validators.driver import sample
 from spio.validators.finding import Finding, failed, not_checked, passed
-from spio.validators.paths import PathProber, Probed, Problem, model_key, timed_out
+from spio.validators.path_prober import PathProber, Probed, Problem
 from spio.validators.reward import reward
 from spio.validators.scale import Scale, skill_between
 from spio.workers.executor import Executor
-
-_UNPROBED = Probed(gap=Problem("model_selection", "the steps before the model were not checked."))
 
 _VERDICTS: dict[str, Callable[[str | None], Finding]] = {
     "leakage": verdicts.leakage,
@@ -56,7 +54,7 @@ class Gate:
         self._task, self._table, self._metric, self._seed = task, table, metric, seed
         self._checks, self._executor, self._journal = checks, executor, journal
         self._one_fit, self._loss = one_fit, loss
-        self._new_prober = partial(PathProber, task, table, executor, recipe, seed)
+        self._prober = PathProber(task, table, executor, recipe, seed)
         self._decided: dict[str, Rejection | None] = {}
 
     def check(
@@ -72,42 +70,17 @@ class Gate:
         # Code that must be checked to be selected comes first.
         if new := sorted(undecided.values(), key=lambda path: path.builtin):
             start = time.monotonic()
+            probed = {}
             if self._checks.gate:
-                deadlines = {path.key: start + seconds(path) for path in new}
-                self._probe(new, lambda path: deadlines[path.key])
-            self._decided |= {path.key: self._decide(path) for path in new}
+                probed = self._prober.probe(new, {path.key: start + seconds(path) for path in new})
+            self._decided |= {path.key: self._decide(path, probed.get(path.key)) for path in new}
             spent = round(time.monotonic() - start, 3)
             rejected = sum(self._decided[path.key] is not None for path in new)
             self._journal.append("gate", seconds=spent, paths=len(new), rejected=rejected)
         return {path.key: self._decided[path.key] for path in paths}
 
-    def _probe(self, paths: list[PlanPath], deadline: Callable[[PlanPath], float]) -> None:
-        for known in (self._prober.prefixes, self._prober.models):
-            for key in [key for key, probed in known.items() if timed_out(probed)]:
-                del known[key]
-        self._prober.probe(paths, deadline)
-        # Honest code can fail on few rows, as a projection on 400 components does.
-        if broken := [path for path in paths if not path.builtin and self._broke(path)]:
-            thorough = self._thorough_prober
-            thorough.probe(broken, deadline)
-            for path in broken:
-                if not (probed := thorough.prefixes[path.prefix_key]).gap:
-                    seen = self._parts(path)[0].seen  # of the rows that later models will get
-                    self._prober.prefixes[path.prefix_key] = replace(probed, seen=seen)
-                if not (probed := thorough.models.get(model_key(path), _UNPROBED)).gap:
-                    self._prober.models[model_key(path)] = probed
-
-    def _broke(self, path: PlanPath) -> bool:
-        parts = self._parts(path)
-        found = any(problem for part in parts for problem in part.problems.values())
-        return not found and not any(map(timed_out, parts)) and any(part.gap for part in parts)
-
-    def _parts(self, path: PlanPath) -> tuple[Probed, Probed]:
-        prober = self._prober
-        return prober.prefixes[path.prefix_key], prober.models.get(model_key(path), _UNPROBED)
-
-    def _decide(self, path: PlanPath) -> Rejection | None:
-        findings, rejection = self._probed(path) if self._checks.gate else ([], None)
+    def _decide(self, path: PlanPath, probed: tuple[Probed, Probed] | None) -> Rejection | None:
+        findings, rejection = self._probed(path, *probed) if probed else ([], None)
         if rejection is None:
             ruled = rules.path_findings(
                 self._checks, path, partial(self._one_fit, path), self._table.X, self._executor
@@ -122,8 +95,9 @@ class Gate:
         self._report(path, findings, rejection is None)
         return rejection
 
-    def _probed(self, path: PlanPath) -> tuple[list[Finding], Rejection | None]:
-        prefix, model = self._parts(path)
+    def _probed(
+        self, path: PlanPath, prefix: Probed, model: Probed
+    ) -> tuple[list[Finding], Rejection | None]:
         concerned = {"leakage": [prefix], "correctness": [model]}
         findings, found, gaps = [], [], []
         for name, verdict in _VERDICTS.items():
@@ -136,7 +110,7 @@ class Gate:
                 continue
             why = gap.gap or Problem("model_selection", "its output is invalid.")
             findings.append(replace(not_checked(name, why.text), critical=not path.builtin))
-            worth_repair = not any(map(timed_out, (prefix, model)))
+            worth_repair = not (prefix.timed_out or model.timed_out)
             gaps.append(Rejection(why.step, findings[-1].evidence, worth_repair))
         findings.append(_plan_coverage(path, prefix))
         return findings, next(iter([*found, *([] if path.builtin else gaps)]), None)
@@ -155,14 +129,6 @@ class Gate:
             validators=[finding.to_json() for finding in findings],
             reward=asdict(reward(findings, skill)),
         )
-
-    @cached_property
-    def _prober(self) -> PathProber:
-        return self._new_prober()
-
-    @cached_property
-    def _thorough_prober(self) -> PathProber:
-        return self._new_prober(thorough=True)
 
     @cached_property
     def _ends(self) -> tuple[float, float]:

@@ -106,8 +106,9 @@ def path_with(stack=1, **generated):
     code = dict.fromkeys(["preprocessing", *features], IDENTITY)
     code |= {"model_selection": FOREST, "tuning": "SETTINGS = {}"}
     plans = {s: Plan(module_of(s), "ours", c, "A reason.", baseline=True) for s, c in code.items()}
+    plans[features[-1]] = replace(plans[features[-1]], selects=True)  # so it runs last
     for step, text in generated.items():
-        plans[step] = replace(plans[step], code=text, baseline=False, source="llm")
+        plans[step] = Plan(module_of(step), "theirs", text, "A reason.", source="llm")
     return PlanPath(tuple(plans.values()))
 
 
@@ -160,6 +161,11 @@ def test_honest_look_alikes_pass_and_get_a_reward(make_gate):
     assert len(reports) == 3 and all(0.5 < each["reward"]["total"] <= 1 for each in reports)
     findings = [finding for each in reports for finding in each["validators"]]
     assert all(finding["checked"] and finding["passed"] for finding in findings)
+
+
+def test_honest_code_that_needs_more_rows_than_the_sample_passes(make_gate):
+    path = path_with(feature_engineering_1=STEP.format(fit="assert len(X) > 320", new="X['a']"))
+    assert verdict(make_gate(), path) is None
 
 
 def test_with_no_time_only_generated_code_is_kept_out(make_gate):

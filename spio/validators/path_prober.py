@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,24 @@ class Probed:
     gap: Problem | None = None  # why some were not checked
     seen: Mapping[str, Any] | None = None  # a prefix's features, for probing models
 
+    @property
+    def timed_out(self) -> bool:
+        return self.gap is not None and self.gap.text == _OUT_OF_TIME
 
-def model_key(path: PlanPath) -> str:
-    """Built-in models are generic. Other code may behave differently with other columns."""
-    plan = path[_MODEL]
-    if plan.source == "builtin":
-        return digest(plan.code)
-    return digest(plan.code, plan.source, path.prefix_key)
+
+_UNPROBED = Probed(gap=Problem(_MODEL, "the steps before the model were not checked."))
+
+
+@dataclass
+class _Known:
+    """What probing on one sample has shown, by prefix and by model."""
+
+    sample: dict[str, Any]
+    prefixes: dict[str, Probed] = field(default_factory=dict)
+    models: dict[str, Probed] = field(default_factory=dict)
+
+    def of(self, path: PlanPath) -> tuple[Probed, Probed]:
+        return self.prefixes[path.prefix_key], self.models.get(_model_key(path), _UNPROBED)
 
 
 class PathProber:
@@ -56,18 +67,34 @@ class PathProber:
         executor: Executor,
         recipe: Callable[[PlanPath], Recipe],
         seed: int,
-        thorough: bool = False,
     ) -> None:
-        """`thorough` takes more rows and every class, for code that the usual sample breaks."""
-        self.prefixes: dict[str, Probed] = {}
-        self.models: dict[str, Probed] = {}
-        self._executor = executor
-        self._recipe = recipe
-        size, classes = (_THOROUGH_ROWS, None) if thorough else (_rows(task, table), _CLASSES)
-        self._sample = split_sample(table, seed, size, classes)
+        self._table, self._executor, self._recipe, self._seed = table, executor, recipe, seed
+        self._known = _Known(split_sample(table, seed, _rows(task, table), _CLASSES))
 
-    def probe(self, paths: Sequence[PlanPath], deadline: Callable[[PlanPath], float]) -> None:
-        """Fill `prefixes` and `models` for these paths, in order, each by its `time.monotonic`."""
+    def probe(
+        self, paths: Sequence[PlanPath], deadlines: Mapping[str, float]
+    ) -> dict[str, tuple[Probed, Probed]]:
+        """Each path's prefix and model, probed in order. `deadlines` are in `time.monotonic`."""
+        known = self._known
+        known.prefixes = {k: part for k, part in known.prefixes.items() if not part.timed_out}
+        known.models = {k: part for k, part in known.models.items() if not part.timed_out}
+        self._fill(known, paths, deadlines)
+        # Honest code can fail on few rows, as a projection on 400 components does.
+        if broken := [path for path in paths if not path.builtin and _broke(known.of(path))]:
+            thorough = _Known(split_sample(self._table, self._seed, _THOROUGH_ROWS))
+            self._fill(thorough, broken, deadlines)
+            for path in broken:
+                prefix, model = thorough.of(path)
+                if not prefix.gap:
+                    seen = known.of(path)[0].seen  # of the rows that later models will get
+                    known.prefixes[path.prefix_key] = replace(prefix, seen=seen)
+                if not model.gap:
+                    known.models[_model_key(path)] = model
+        return {path.key: known.of(path) for path in paths}
+
+    def _fill(
+        self, known: _Known, paths: Sequence[PlanPath], deadlines: Mapping[str, float]
+    ) -> None:
         by_prefix: dict[str, list[PlanPath]] = {}
         for path in paths:
             by_prefix.setdefault(path.prefix_key, []).append(path)
@@ -80,52 +107,53 @@ class PathProber:
                 return run_probe(self._executor, probe, given | {"run": number}, seconds, confined)
 
             # The longer one first.
-            return [pool.submit(run, number, deadline(path)) for number in (1, 0)][::-1]
+            return [pool.submit(run, number, deadlines[path.key]) for number in (1, 0)][::-1]
 
         with side_by_side(self._executor) as pool:
-            started, models, taken = {}, [], set(self.models)
+            started, models, taken = {}, [], set(known.models)
             for key, (path, *_) in by_prefix.items():
-                if key not in self.prefixes:
+                if key not in known.prefixes:
                     sources = {plan.source for plan in path.prefix}
                     singles = 1 if sources == {"builtin"} else 3
-                    given = self._sample | {"recipe": self._recipe(path), "singles": singles}
+                    given = known.sample | {"recipe": self._recipe(path), "singles": singles}
                     started[key] = twice(path, probe_prefix, given, "llm" in sources)
             for key, sharing in by_prefix.items():
                 if key in started:
                     first, second = (run.result() for run in started[key])
-                    self.prefixes[key] = _prefix_probed(sharing[0], first, second)
-                if (seen := self.prefixes[key].seen) is None:
+                    known.prefixes[key] = _prefix_probed(sharing[0], first, second)
+                if (seen := known.prefixes[key].seen) is None:
                     continue
                 for group in _model_groups(sharing, taken):
                     source = group[0][_MODEL].source
                     given = _features(seen, _MODEL_COLUMNS if source == "builtin" else None)
                     given["recipes"] = list(map(self._recipe, group))
-                    given["labels"] = self._sample["labels"]
+                    given["labels"] = known.sample["labels"]
                     models.append((group, twice(group[0], probe_models, given, source == "llm")))
-                taken.update(map(model_key, sharing))
+                taken.update(map(_model_key, sharing))
+            floor = prediction_floor(known.sample["labels"].y)
             for group, runs in models:
                 first, second = (run.result() for run in runs)
                 for at, path in enumerate(group):
-                    self.models[model_key(path)] = self._model_probed(first, second, at)
+                    known.models[_model_key(path)] = _model_probed(first, second, at, floor)
 
-    def _model_probed(self, first: Ending, second: Ending, at: int) -> Probed:
-        problems: dict[str, Problem | None] = {}
-        predictions = []
-        for ending in (first, second):
-            if isinstance(ending, Stopped):
-                return Probed(problems, _gap(ending, _MODEL))
-            seen = ending.value[at]
-            if "error" in seen:
-                return Probed(problems, Problem(_MODEL, f"it fails on a sample: {seen['error']}"))
-            if "invalid" in seen:
-                return Probed({"correctness": Problem(_MODEL, seen["invalid"])})
-            if ending is first:
-                problems["correctness"] = None
-                problems["feature_pipeline"] = _problem(_MODEL, seen["problem"])
-            predictions.append(seen["predictions"])
-        floor = prediction_floor(self._sample["labels"].y)
-        change = difference(predictions[0], predictions[1], floor=floor)
-        return Probed(problems | {"reproducibility": _problem(_MODEL, change)})
+
+def _model_probed(first: Ending, second: Ending, at: int, floor: float) -> Probed:
+    problems: dict[str, Problem | None] = {}
+    predictions = []
+    for ending in (first, second):
+        if isinstance(ending, Stopped):
+            return Probed(problems, _gap(ending, _MODEL))
+        seen = ending.value[at]
+        if "error" in seen:
+            return Probed(problems, Problem(_MODEL, f"it fails on a sample: {seen['error']}"))
+        if "invalid" in seen:
+            return Probed({"correctness": Problem(_MODEL, seen["invalid"])})
+        if ending is first:
+            problems["correctness"] = None
+            problems["feature_pipeline"] = _problem(_MODEL, seen["problem"])
+        predictions.append(seen["predictions"])
+    change = difference(predictions[0], predictions[1], floor=floor)
+    return Probed(problems | {"reproducibility": _problem(_MODEL, change)})
 
 
 def _prefix_probed(path: PlanPath, first: Ending, second: Ending) -> Probed:
@@ -162,16 +190,26 @@ def _gap(ending: Stopped, step: str) -> Problem:
     return Problem(step, f"it fails on a sample, or with random labels: {ending.reason}")
 
 
-def timed_out(probed: Probed) -> bool:
-    return probed.gap is not None and probed.gap.text == _OUT_OF_TIME
+def _broke(parts: tuple[Probed, Probed]) -> bool:
+    """Whether the code failed under the probes, with no fault found and time to spare."""
+    found = any(problem for part in parts for problem in part.problems.values())
+    return not found and not any(p.timed_out for p in parts) and any(p.gap for p in parts)
+
+
+def _model_key(path: PlanPath) -> str:
+    """Built-in models are generic. Other code may behave differently with other columns."""
+    plan = path[_MODEL]
+    if plan.source == "builtin":
+        return digest(plan.code)
+    return digest(plan.code, plan.source, path.prefix_key)
 
 
 def _model_groups(paths: list[PlanPath], taken: set[str]) -> list[list[PlanPath]]:
     """Built-in models share a process. Any other gets its own, so that it can spoil no other."""
     waiting: dict[str, PlanPath] = {}
     for path in paths:
-        if model_key(path) not in taken:
-            waiting.setdefault(model_key(path), path)
+        if _model_key(path) not in taken:
+            waiting.setdefault(_model_key(path), path)
     builtin = [path for path in waiting.values() if path[_MODEL].source == "builtin"]
     groups = [[path] for path in waiting.values() if path not in builtin]
     return [*groups, builtin] if builtin else groups
