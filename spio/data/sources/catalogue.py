@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-import spio
+import spio.datasets
 from spio.core.settings import Settings
 from spio.data.sources.card import ORIGINS, Card, card_from
 from spio.data.sources.from_openml import suite_tasks
@@ -64,7 +64,7 @@ def load_suite(name_or_file: str | Path) -> list[Card]:
 
 def bundled(kind: str) -> dict[str, Path]:
     """The files of the "cards" or "suites" that come with SPIO, by name."""
-    folders = (Path(root) / "datasets" / kind for root in spio.__path__)
+    folders = (Path(root) / kind for root in spio.datasets.__path__)
     return {file.stem: file for folder in folders for file in sorted(folder.glob("*.yaml"))}
 
 
