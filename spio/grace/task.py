@@ -13,7 +13,6 @@ import pandas as pd
 
 from spio.core.settings import Settings
 from spio.core.settings.checks import CheckSettings
-from spio.core.settings.keys import did_you_mean
 from spio.core.settings.limits import one_of
 from spio.data.sources import Card
 from spio.grace import splitting
@@ -21,6 +20,7 @@ from spio.grace.limits import STAGES, EpisodeLimits, Stage
 from spio.grace.table import RawRows, read_rows
 from spio.harness.metrics import get_metric
 from spio.runtime.errors import InputError
+from spio.runtime.phrases import did_you_mean
 from spio.validators.case import Case
 from spio.validators.rules import forbidden
 
