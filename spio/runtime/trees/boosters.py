@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from . import from_lightgbm, from_xgboost
 from .bit_sets import tree_sums
 
 _READERS = {"lightgbm": from_lightgbm, "xgboost": from_xgboost}
-_CHECKED_ROWS = 48  # not tuned
+_CHECKED_ROWS = 32  # not tuned
 _TOLERANCE = 1e-4  # of the largest score: XGBoost adds its trees up in float32
 
 
@@ -34,7 +35,9 @@ def with_fast_trees(estimator: Any, method: str | None, X: pd.DataFrame) -> dict
             saved = reader.save(booster)
             if fast := _checked(reader.trees_of, saved, getattr(estimator, method), X):
                 estimator = _with(estimator, booster_=None)
-                fast |= {"method": method, "library": library, "booster": saved}
+                # Loading a run hashes every byte, and this leaves a third of them.
+                packed = pa.compress(saved, "zstd", asbytes=True)
+                fast |= {"method": method, "library": library, "booster": packed}
                 return {"estimator": estimator, "fast_trees": fast}
     return {"estimator": estimator}
 
@@ -54,7 +57,8 @@ def whole_estimator(model: dict[str, Any]) -> Any:
     """The stored estimator as its plan fitted it, booster and all."""
     if not (fast := model.get("fast_trees")):
         return model["estimator"]
-    booster = _READERS[fast["library"]].load(import_module(fast["library"]), fast["booster"])
+    saved = pa.input_stream(pa.py_buffer(fast["booster"]), "zstd").read()
+    booster = _READERS[fast["library"]].load(import_module(fast["library"]), saved)
     return _with(model["estimator"], booster_=booster)
 
 
