@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from spio.bench.cell import PEERS, BaselineFailed, Predicted, Trial
+from spio.bench.cell import PEERS, BaselineFailed, CellTrial, Predicted
 from spio.bench.peers import run_peer
 from spio.core.journal import Journal
 from spio.core.profile import profile
@@ -35,7 +35,7 @@ _SYSTEM = "You are a data scientist who writes Python for machine learning on ta
 _LEAST_SECONDS = 10.0  # a script cannot stop early as a search can, so a tiny budget is no limit
 
 
-def run_baseline(trial: Trial, train: RawTable, test: RawTable) -> tuple[Schema, Predicted]:
+def run_baseline(trial: CellTrial, train: RawTable, test: RawTable) -> tuple[Schema, Predicted]:
     settings = trial.settings
     data = prepare(train, settings.data, seed=settings.seed, memory_gb=settings.budget.memory_gb)
     metric = get_metric(settings.metric, data.task.kind)
@@ -51,7 +51,7 @@ def run_baseline(trial: Trial, train: RawTable, test: RawTable) -> tuple[Schema,
     return data.schema, predicted
 
 
-def _in_a_worker(trial: Trial, data: Prepared, new: pd.DataFrame) -> Predicted:
+def _in_a_worker(trial: CellTrial, data: Prepared, new: pd.DataFrame) -> Predicted:
     settings, start, confined = trial.settings, time.monotonic(), trial.system != "xgboost"
     threads = settings.jobs or 1
     arguments: dict[str, Any] = {

@@ -45,7 +45,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CellTrial:
     """A cell whose table is a file on the runner's machine."""
 
     system: str
@@ -116,7 +116,7 @@ def with_files(settings: Settings, rename: Callable[[Path], str], root: Path = P
     return settings
 
 
-def identity(trial: Trial) -> str:
+def identity(trial: CellTrial) -> str:
     """Equal for trials that ask for the same measurement, wherever their files lie."""
     defaults = flattened(asdict(Settings()))
     chosen = {

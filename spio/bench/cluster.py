@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from spio.bench.cell import CellFailure, CellOutcome, Trial
+from spio.bench.cell import CellFailure, CellOutcome, CellTrial
 from spio.bench.payload import Payload, carry_out, pack, unpack
 from spio.bench.runners import Runners
 from spio.core import __version__
@@ -24,13 +24,13 @@ _runners: dict[tuple[str, str], Runners] = {}  # on a worker: by its address, an
 
 
 def run_on_dask(
-    trials: Sequence[Trial], cores: int, address: str | None, warn: Callable[[str], None]
-) -> Generator[tuple[Trial, CellOutcome], None, None]:
+    trials: Sequence[CellTrial], cores: int, address: str | None, warn: Callable[[str], None]
+) -> Generator[tuple[CellTrial, CellOutcome], None, None]:
     """Dask runs a lost worker's cell again elsewhere. Only the result that arrives is kept."""
     distributed = optional_library("distributed", "dask")
     jobs = [trial.settings.jobs or 1 for trial in trials]
     to_do, sweep = deque(trials), uuid.uuid4().hex
-    under_way: dict[Any, Trial] = {}
+    under_way: dict[Any, CellTrial] = {}
     with _client(distributed, cores, max(jobs), address) as client, ExitStack() as stack:
         _check_workers(client)
         stack.callback(_dismiss_everywhere, client, sweep, under_way)
@@ -60,7 +60,7 @@ def _submit(client: Any, payload: Payload, sweep: str) -> Any:
         return client.submit(_work, payload, sweep, pure=False)
 
 
-def _collect(distributed: Any, future: Any, trial: Trial) -> CellOutcome:
+def _collect(distributed: Any, future: Any, trial: CellTrial) -> CellOutcome:
     try:
         outcome, archive = future.result()
     except distributed.KilledWorker:

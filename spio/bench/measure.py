@@ -11,7 +11,14 @@ import pandas as pd
 
 from spio.api.fit import fit
 from spio.bench.baselines import run_baseline
-from spio.bench.cell import BaselineFailed, CellFailure, CellOutcome, CellScore, Predicted, Trial
+from spio.bench.cell import (
+    BaselineFailed,
+    CellFailure,
+    CellOutcome,
+    CellScore,
+    CellTrial,
+    Predicted,
+)
 from spio.bench.splitting import split_table
 from spio.core.journal import read_events
 from spio.core.settings import Settings
@@ -27,7 +34,7 @@ from spio.runtime.schema import Labelled, Schema
 from spio.search.result import NoModel
 
 
-def measure(trial: Trial) -> CellOutcome:
+def measure(trial: CellTrial) -> CellOutcome:
     start = time.monotonic()
     outcome: CellOutcome
     try:
@@ -55,12 +62,12 @@ def measure(trial: Trial) -> CellOutcome:
     return replace(outcome, tokens=used["input_tokens"] + used["output_tokens"], usd=used["usd"])
 
 
-def _fell_back(trial: Trial, outcome: CellScore) -> bool:
+def _fell_back(trial: CellTrial, outcome: CellScore) -> bool:
     """Such a score is not the published method's, and must not be counted as one."""
     return trial.settings.preset == "paper" and outcome.llm_weight == 0
 
 
-def _validated(trial: Trial) -> CellScore:
+def _validated(trial: CellTrial) -> CellScore:
     start = time.monotonic()
     run = fit(replace(trial.settings, out=str(trial.folder), resume=False))
     metric, score = get_metric(run.summary["metric"], run.summary["task"]), run.summary["score"]
@@ -68,7 +75,7 @@ def _validated(trial: Trial) -> CellScore:
     return replace(scored, validation_score=score, llm_weight=_llm_weight(run, trial.settings))
 
 
-def _tested(trial: Trial) -> CellScore:
+def _tested(trial: CellTrial) -> CellScore:
     train, test, positions = split_table(trial)
     # The run's config must not name the whole table: what reads it would get the test rows too.
     data = replace(trial.settings.data, path=None)

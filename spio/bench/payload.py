@@ -7,17 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spio.bench.cell import CellOutcome, Trial, with_files
+from spio.bench.cell import CellOutcome, CellTrial, with_files
 from spio.runtime.errors import InputError
 
 
 @dataclass(frozen=True)
 class Payload:
-    trial: Trial  # its settings name files by their place in the archive
+    trial: CellTrial  # its settings name files by their place in the archive
     archive: bytes
 
 
-def pack(trial: Trial) -> Payload:
+def pack(trial: CellTrial) -> Payload:
     places: dict[Path, str] = {}
 
     def place(file: Path) -> str:
@@ -33,7 +33,7 @@ def pack(trial: Trial) -> Payload:
 
 
 def carry_out(
-    payload: Payload, run: Callable[[Trial], CellOutcome], scratch: str | None = None
+    payload: Payload, run: Callable[[CellTrial], CellOutcome], scratch: str | None = None
 ) -> tuple[CellOutcome, bytes]:
     """On the other machine: the outcome, and the cell's folder as an archive."""
     with tempfile.TemporaryDirectory(prefix="spio-cell-", dir=scratch) as name:

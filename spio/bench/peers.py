@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from spio.bench import peer_program
-from spio.bench.cell import THREAD_VARIABLES, BaselineFailed, Predicted, Trial
+from spio.bench.cell import THREAD_VARIABLES, BaselineFailed, CellTrial, Predicted
 from spio.data.prepare import Prepared
 from spio.runtime.errors import InputError
 
@@ -35,7 +35,7 @@ def peers_python(environment: str | None) -> str:
     raise InputError(f"peers={environment} is neither a Python environment nor its interpreter.")
 
 
-def run_peer(trial: Trial, data: Prepared, new: pd.DataFrame, metric: str) -> Predicted:
+def run_peer(trial: CellTrial, data: Prepared, new: pd.DataFrame, metric: str) -> Predicted:
     settings, table, kind = trial.settings, data.table, data.task.kind
     library, python = trial.system.removesuffix("-best"), peers_python(trial.peers)
     threads, logarithms = settings.jobs or 1, metric == "rmsle"

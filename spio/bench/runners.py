@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 
 import joblib
 
-from spio.bench.cell import PEERS, THREAD_VARIABLES, CellFailure, CellOutcome, Trial
+from spio.bench.cell import PEERS, THREAD_VARIABLES, CellFailure, CellOutcome, CellTrial
 from spio.workers.launch import launcher, search_path
 
 # A Dask worker is never told if the sweep that it served was killed.
@@ -27,8 +27,8 @@ _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from spio.bench.runners impo
 
 
 def run_locally(
-    trials: Sequence[Trial], cores: int
-) -> Generator[tuple[Trial, CellOutcome], None, None]:
+    trials: Sequence[CellTrial], cores: int
+) -> Generator[tuple[CellTrial, CellOutcome], None, None]:
     """`launcher=local`: cells side by side on this machine."""
     at_once = max(1, cores // min(trial.settings.jobs or cores for trial in trials))
     parallel = joblib.Parallel(
@@ -36,7 +36,7 @@ def run_locally(
     )
     with closing(Runners(cores)) as runners:
 
-        def run(trial: Trial) -> tuple[Trial, CellOutcome]:
+        def run(trial: CellTrial) -> tuple[CellTrial, CellOutcome]:
             return trial, runners.run(trial)
 
         yield from parallel(joblib.delayed(run)(trial) for trial in trials)
@@ -57,7 +57,7 @@ class Runner:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, trial: Trial) -> CellOutcome:
+    def run(self, trial: CellTrial) -> CellOutcome:
         process, limit = self._process, _patience(trial)
         assert process.stdin and process.stdout
         timer = threading.Timer(limit, process.kill)
@@ -97,7 +97,7 @@ class Runners:
         self._closed = False
         self._retiring = threading.Timer(_IDLE_SECONDS, self._retire_idle)
 
-    def run(self, trial: Trial) -> CellOutcome:
+    def run(self, trial: CellTrial) -> CellOutcome:
         cores = trial.settings.jobs or self._cores
         if cores > self._cores:
             return CellFailure(f"jobs={cores} is more than its {self._cores} cores.", refused=True)
@@ -143,7 +143,7 @@ class Runners:
         return Runner()
 
 
-def _patience(trial: Trial) -> float:
+def _patience(trial: CellTrial) -> float:
     """A fit keeps to its own budget, so this only ends a hang. An LLM may take any time."""
     if trial.settings.llm.provider != "none" and trial.system not in PEERS:
         return threading.TIMEOUT_MAX

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spio.bench.cell import Trial
+from spio.bench.cell import CellTrial
 from spio.core.task import Table
 from spio.data.prepare import prepare, read_hints, read_options
 from spio.runtime.errors import InputError
@@ -15,7 +15,7 @@ _PARTS = 5
 _TIME_BLOCKS = 3  # of the last three fifths, so that the latest is a fifth too
 
 
-def split_table(trial: Trial) -> tuple[RawTable, RawTable, np.ndarray]:
+def split_table(trial: CellTrial) -> tuple[RawTable, RawTable, np.ndarray]:
     """The training rows, the test rows, and the latter's positions in the file."""
     data, memory_gb = trial.settings.data, trial.settings.budget.memory_gb
     assert data.path is not None

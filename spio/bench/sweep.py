@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from spio.bench.cell import Cell, CellFailure, CellOutcome, CellScore, Trial, identity
+from spio.bench.cell import Cell, CellFailure, CellOutcome, CellScore, CellTrial, identity
 from spio.bench.folder import SweepFolder, clear, opened, read_outcome, write_outcome
 from spio.data.sources import Dataset
 from spio.runtime.errors import InputError
 from spio.runtime.io.writing import write_csv
 
 # Yields each trial once, as it ends, with its folder filled.
-Launcher = Callable[[Sequence[Trial]], Generator[tuple[Trial, CellOutcome], None, None]]
+Launcher = Callable[[Sequence[CellTrial]], Generator[tuple[CellTrial, CellOutcome], None, None]]
 
 _RESULTS = (
     *("metric", "score", "seconds", "status", "reason", "error", "validation_score"),
@@ -36,7 +36,7 @@ class Progress:
 @dataclass
 class _Entry:
     cell: Cell
-    trial: Trial | None  # None if its table could not be had
+    trial: CellTrial | None  # None if its table could not be had
     outcome: CellOutcome | None
 
 
@@ -99,13 +99,13 @@ def _entries(
     return entries
 
 
-def _trial(cell: Cell, dataset: Dataset | None, folder: SweepFolder) -> Trial:
+def _trial(cell: Cell, dataset: Dataset | None, folder: SweepFolder) -> CellTrial:
     settings, official = cell.settings, None
     if dataset is not None:
         settings = dataset.apply(settings)
         if dataset.folds and cell.tested:
             official = dataset.folds[settings.seed % len(dataset.folds)]
-    trial = Trial(cell.system, settings, Path(), cell.tested, official, cell.peers)
+    trial = CellTrial(cell.system, settings, Path(), cell.tested, official, cell.peers)
     return replace(trial, folder=folder.of(identity(trial), cell))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spio.bench.cell import CellFailure, CellScore, Trial
+from spio.bench.cell import CellFailure, CellScore, CellTrial
 from spio.bench.folder import opened
 from spio.bench.payload import carry_out, pack, unpack
 from spio.bench.splitting import own_split
@@ -131,7 +131,7 @@ def test_a_payload_needs_none_of_the_files_that_it_was_packed_from(tmp_path):
     keys = {"data.path": "train.csv", "data.test": "test.csv", "data.description": "about.md"}
     keys["modules.tuning.plans"] = "plan.py"
     settings = fit_settings([f"{key}={home / name}" for key, name in keys.items()])
-    payload = pack(Trial("spio", settings, tmp_path / "cell"))
+    payload = pack(CellTrial("spio", settings, tmp_path / "cell"))
     shutil.rmtree(home)
 
     def run(trial):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spio.bench.cell import PEERS, Trial
+from spio.bench.cell import PEERS, CellTrial
 from spio.bench.measure import measure
 from spio.cli import dispatch
 from spio.cli.config import fit_settings
@@ -21,7 +21,9 @@ def run(tmp_path, make_table):
     def run(system, *overrides):
         table = [f"data.path={tmp_path / 'rows.csv'}", "data.target=target"]
         settings = fit_settings([*table, *overrides])
-        return measure(Trial(system, settings, tmp_path / "cell", peers=str(tmp_path / "empty")))
+        return measure(
+            CellTrial(system, settings, tmp_path / "cell", peers=str(tmp_path / "empty"))
+        )
 
     return run
 

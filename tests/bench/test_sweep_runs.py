@@ -16,7 +16,7 @@ import psutil
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from spio.bench.cell import CellFailure, CellScore, Trial
+from spio.bench.cell import CellFailure, CellScore, CellTrial
 from spio.bench.runners import Runners
 from spio.cli import dispatch
 from spio.cli.config import fit_settings
@@ -101,7 +101,7 @@ def test_a_dead_runner_fails_one_cell_and_cores_are_not_overdrawn(tmp_path):
     table = ["data.path=shop.csv", "data.target=target"]
 
     def trial(name, *overrides):
-        return Trial("xgboost", fit_settings([*table, *overrides]), tmp_path / name)
+        return CellTrial("xgboost", fit_settings([*table, *overrides]), tmp_path / name)
 
     with closing(Runners(1)) as runners:
         assert runners.run(trial("a", "jobs=2")).refused
