@@ -18,20 +18,11 @@ class RunArguments:
     data: ReadSettings = field(default_factory=ReadSettings)
 
 
-def open_run(folder: Path) -> Run:
-    if (folder.expanduser() / "spio_runtime").is_dir():
-        raise InputError(
-            f"{folder} is an export, not a run. Give run= the folder that `spio fit` wrote, or "
-            "use the export itself: python pipeline.py predict IN.csv OUT.csv"
-        )
-    return Run.open(folder)
-
-
 def run_and_rows(given: RunArguments, out: Path | None) -> tuple[Run, RawTable]:
     if given.data.path is None:
         raise InputError("Which rows? Add data.path=FILE.")
     check_out(out, given.data.path)
-    run = open_run(given.run)
+    run = Run.open(given.run)
     if run.model.generated:
         warm_up()  # its code runs in a worker, whose libraries can load while the rows are read
     if not run.summary["finished"]:

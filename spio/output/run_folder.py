@@ -86,6 +86,11 @@ class Run:
 def _why_not_a_run(folder: Path) -> str:
     if not folder.exists():
         return f"There is no run folder at {folder}. Give the folder that `spio fit` wrote."
+    if (folder / "spio_runtime").is_dir():
+        return (
+            f"{folder} is an export, not a run. Give the folder that `spio fit` wrote, or use the "
+            "export itself: python pipeline.py predict IN.csv OUT.csv"
+        )
     if (folder / "model" / "model.json").is_file() and not (folder / "work").is_dir():
         return str(damaged(folder / "summary.json", "is missing"))
     if (folder / "journal.jsonl").is_file():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from spio.api import example
 from spio.cli.config import parse
-from spio.cli.run_arguments import RunArguments, check_out, open_run, placed
+from spio.cli.run_arguments import RunArguments, check_out, placed
 from spio.cli.terminal import number, plain, table, warn
 from spio.core.settings.data import ReadSettings
 from spio.core.task import Table
@@ -50,7 +50,7 @@ class ExplainArguments(RunArguments):
 
 def run(overrides: list[str]) -> int:
     given = parse(overrides, ExplainArguments)
-    stored = open_run(given.run)
+    stored = Run.open(given.run)
     if given.row is None and given.label is not None:
         raise InputError("label= goes with row=N. Add the row, or leave the label out.")
     check_out(given.out, given.data.path or _training_path(stored))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spio.cli.config import parse
-from spio.cli.run_arguments import open_run
 from spio.cli.terminal import plain, warn
 from spio.output.export.delivery import export, export_to_branch
+from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
 
 HELP = """
@@ -38,7 +38,7 @@ def run(overrides: list[str]) -> int:
     given = parse(overrides, ExportArguments)
     out = given.out.expanduser() if given.out else None
     if given.repo is not None:
-        done = export_to_branch(open_run(given.run), given.repo.expanduser(), out, given.branch)
+        done = export_to_branch(Run.open(given.run), given.repo.expanduser(), out, given.branch)
         warnings, git = done.warnings, ["git", "-C", str(done.root)]
         lines = [
             *([f"Exported to {done.written}"] if done.written else []),
@@ -52,7 +52,7 @@ def run(overrides: list[str]) -> int:
     elif out is None:
         raise InputError("Say where the export goes: add out=DIR, or repo=PATH for a git branch.")
     else:
-        warnings = export(open_run(given.run), out)
+        warnings = export(Run.open(given.run), out)
         lines = [
             f"Exported to {out}. Next:",
             "  " + shlex.join(["cd", str(out)]),

@@ -2,11 +2,12 @@
 
 from spio.cli.commands.explain import measure
 from spio.cli.config import parse
-from spio.cli.run_arguments import RunArguments, open_run
+from spio.cli.run_arguments import RunArguments
 from spio.cli.terminal import plain, warn
 from spio.output.explain.importance import write_importance
 from spio.output.explain.permutation import NotMeasured
 from spio.output.report import write_report
+from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
 
 HELP = """
@@ -25,7 +26,7 @@ Loading a run executes its code: use only runs that you trust.
 
 def run(overrides: list[str]) -> int:
     given = parse(overrides, RunArguments)
-    stored, why = open_run(given.run), ""
+    stored, why = Run.open(given.run), ""
     try:
         write_importance(stored.folder, measure(stored, given.data))
     except NotMeasured as error:

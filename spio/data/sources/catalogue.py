@@ -2,12 +2,12 @@
 
 import json
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-import spio.datasets
 from spio.core.settings import Settings
 from spio.data.sources.card import ORIGINS, Card, card_from
 from spio.data.sources.from_openml import suite_tasks
@@ -64,7 +64,7 @@ def load_suite(name_or_file: str | Path) -> list[Card]:
 
 def bundled(kind: str) -> dict[str, Path]:
     """The files of the "cards" or "suites" that come with SPIO, by name."""
-    folders = (Path(root) / kind for root in spio.datasets.__path__)
+    folders = (Path(root) / kind for root in import_module("spio.datasets").__path__)
     return {file.stem: file for folder in folders for file in sorted(folder.glob("*.yaml"))}
 
 
