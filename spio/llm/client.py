@@ -13,8 +13,8 @@ from spio.core.settings.llm import LLMSettings
 from spio.llm.errors import Exhausted, Rejected, Transient
 from spio.llm.messages import Provider, Reply, Request
 from spio.llm.providers import check_settings, make_provider
-from spio.llm.recording import recorded_replies
-from spio.llm.usage import Ledger, Prices
+from spio.llm.providers.replay import recorded_replies
+from spio.llm.usage import Ledger, Tokens
 from spio.runtime.errors import InputError
 
 _LONGEST_WAIT = 60.0  # a provider that asks for more is taken to be down
@@ -25,26 +25,20 @@ def connect(
 ) -> "LLM":
     """The LLM that `settings` name, within caps that count the calls of resumed attempts too."""
     check_settings(settings, tokens, usd)
-    return LLM(make_provider(settings, folder), settings, journal=journal, tokens=tokens, usd=usd)
+    provider, prices = make_provider(settings, folder), None
+    if provider.billed and settings.input_price is not None and settings.output_price is not None:
+        prices = settings.input_price, settings.output_price
+    return LLM(provider, settings, journal, Ledger(tokens, usd, prices))
 
 
 class LLM:
     """Safe between threads."""
 
     def __init__(
-        self,
-        provider: Provider,
-        settings: LLMSettings,
-        *,
-        journal: Journal,
-        tokens: int,
-        usd: float | None = None,
+        self, provider: Provider, settings: LLMSettings, journal: Journal, ledger: Ledger
     ) -> None:
-        self._provider, self._settings, self._journal = provider, settings, journal
-        self._prices = None
-        if provider.billed and not (settings.input_price is None or settings.output_price is None):
-            self._prices = Prices(settings.input_price, settings.output_price)
-        self._ledger = Ledger(tokens, usd, self._prices)
+        self._provider, self._settings = provider, settings
+        self._journal, self._ledger = journal, ledger
         for event in journal.earlier:
             if event["event"] in ("llm", "llm_fault"):
                 self._ledger.charge(event["input_tokens"], event["output_tokens"])
@@ -108,15 +102,15 @@ class LLM:
         hold = self._ledger.hold(request.system + request.prompt, request.max_tokens)
         used, start = (0, 0), time.monotonic()
         try:
-            reply = self._provider.send(replace(request, max_tokens=hold.output_tokens))
+            reply = self._provider.send(replace(request, max_tokens=hold[1]))
             used = (reply.input_tokens, reply.output_tokens)
         except Exception as error:
             if isinstance(error, Transient) and error.billable:
-                used = (hold.input_tokens, hold.output_tokens)
+                used = hold
             self._record("llm_fault", request, used, reason=str(error))
             raise
         finally:
-            self._ledger.settle(hold, *used)
+            self._ledger.settle(hold, used)
         self._answered = True
         reply = replace(reply, text=_sendable(reply.text), about=reply.about or about)
         self._record(
@@ -126,13 +120,13 @@ class LLM:
             reply=reply.text,
             ending=reply.ending,
             estimated=reply.estimated,
-            usd=self._prices.of(*used) if self._prices else None,
+            usd=self._ledger.cost(*used),
             seconds=round(time.monotonic() - start, 3),
             about=dict(reply.about),
         )
         return reply
 
-    def _record(self, event: str, request: Request, used: tuple[int, int], **fields: Any) -> None:
+    def _record(self, event: str, request: Request, used: Tokens, **fields: Any) -> None:
         if self._closed.is_set() and not any(used):
             return
         self._journal.append(

@@ -3,10 +3,12 @@
 import math
 import threading
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from spio.llm.errors import Exhausted, TooLong
+
+Tokens = tuple[int, int]  # of input and of output
+Prices = tuple[float, float]  # US dollars for a million of each
 
 _FRAMING_TOKENS = 64  # what a chat template adds
 _SHORTEST_REPLY = 256  # less is not worth paying the prompt for
@@ -28,25 +30,6 @@ def totals(events: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True)
-class Prices:
-    """US dollars for a million tokens."""
-
-    input: float
-    output: float
-
-    def of(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1e6
-
-
-@dataclass(frozen=True)
-class Hold:
-    """The most that a call under way can use."""
-
-    input_tokens: int
-    output_tokens: int
-
-
 class Ledger:
     """Keeps the caps hard: a call starts only if its worst case fits. Safe between threads."""
 
@@ -56,13 +39,18 @@ class Ledger:
         self._under_way = 0
         self._changed = threading.Condition()
 
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self._prices is None:
+            return None
+        return (input_tokens * self._prices[0] + output_tokens * self._prices[1]) / 1e6
+
     def charge(self, input_tokens: int, output_tokens: int) -> None:
         with self._changed:
             self._input += input_tokens
             self._output += output_tokens
 
-    def hold(self, text: str, max_tokens: int) -> Hold:
-        """Set aside room for a call, with a shorter reply if need be."""
+    def hold(self, text: str, max_tokens: int) -> Tokens:
+        """Set aside the most that a call can use, with a shorter reply if need be."""
         asked = len(text.encode()) + _FRAMING_TOKENS  # no token is shorter than a byte
         with self._changed:
             # Calls under way mostly use far less than they hold.
@@ -74,15 +62,15 @@ class Ledger:
             if room < shortest:
                 error = Exhausted if self._room(_FRAMING_TOKENS)[0] < shortest else TooLong
                 raise error(f"the next call could have passed the cap of {cap}")
-            hold = Hold(asked, min(room, max_tokens))
+            hold = asked, min(room, max_tokens)
             self._under_way += 1
-            self.charge(hold.input_tokens, hold.output_tokens)
+            self.charge(*hold)
             return hold
 
-    def settle(self, hold: Hold, input_tokens: int, output_tokens: int) -> None:
+    def settle(self, hold: Tokens, used: Tokens) -> None:
         with self._changed:
             self._under_way -= 1
-            self.charge(input_tokens - hold.input_tokens, output_tokens - hold.output_tokens)
+            self.charge(used[0] - hold[0], used[1] - hold[1])
             self._changed.notify_all()
 
     def _room(self, asked: int) -> tuple[int, str]:
@@ -90,9 +78,11 @@ class Ledger:
         rooms = [
             (self._tokens - self._input - self._output - asked, f"budget.tokens={self._tokens}")
         ]
-        if self._usd is not None and self._prices is not None:
-            left = self._usd - self._prices.of(self._input + asked, self._output)
-            if left < 0 or self._prices.output > 0:
-                room = -1 if left < 0 else math.floor(left / self._prices.of(0, 1))
-                rooms.append((room, f"budget.usd={self._usd:g}"))
+        spent = self.cost(self._input + asked, self._output)
+        if self._usd is not None and spent is not None:
+            left, cap = self._usd - spent, f"budget.usd={self._usd:g}"
+            if left < 0:
+                rooms.append((-1, cap))
+            elif each := self.cost(0, 1):
+                rooms.append((math.floor(left / each), cap))
         return min(rooms)

@@ -1,20 +1,19 @@
 """Fills the templates of `prompts/` from the task and the evidence."""
 
 import ast
-import platform
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import metadata, resources
 from typing import Any
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spio.core.evidence import Evidence, Failed, Scored
 from spio.core.plan import MODULES, Module, Plan, PlanPath
 from spio.llm.replies import syntax_tree
 from spio.llm_agent.sharing import Sharing, quoted
 from spio.modules.agent import Context
+from spio.runtime.compatibility import library_versions
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 _HISTORY, _IMPORTANT = 24, 15
@@ -34,7 +33,7 @@ class Prompter:
     def __init__(self, sharing: Sharing, score: Callable[[float], float], weighted: bool) -> None:
         self._sharing, self._score = sharing, score
         self._templates = Environment(
-            loader=FunctionLoader(_template),
+            loader=PackageLoader("spio.llm_agent", "prompts"),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -61,11 +60,8 @@ class Prompter:
         steps = []
         for at, plan in enumerate(plans):
             chain = plans[: at + 1]
-            ran = [
-                s
-                for s in evidence.scored
-                if _codes(s.path.steps.values())[: at + 1] == _codes(chain)
-            ]
+            codes = _codes(chain)
+            ran = [s for s in evidence.scored if _codes(s.path.steps.values())[: at + 1] == codes]
             output = [*ran[0].outputs.values(), None, None][at] if ran else None
             code = self._sharing.code(plan)
             if len(code) > _LONGEST_CODE[plan.source == "llm"] and plan != whole:
@@ -162,20 +158,12 @@ def _outline(code: str) -> str:
     )
 
 
-def _template(name: str) -> str:
-    return (resources.files("spio.llm_agent") / "prompts" / name).read_text(encoding="utf-8")
-
-
 def _fenced(code: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}python\n{code.rstrip()}\n{fence}"
 
 
 def _versions() -> str:
-    found = [f"Python {platform.python_version()}"]
-    for name in _LIBRARIES:
-        try:
-            found.append(f"{name.removesuffix('-cpu')} {metadata.version(name)}")
-        except metadata.PackageNotFoundError:
-            continue
-    return ", ".join(found)
+    known = library_versions()
+    found = [f"{name.removesuffix('-cpu')} {known[name]}" for name in _LIBRARIES if name in known]
+    return ", ".join([f"Python {known['python']}", *found])

@@ -193,7 +193,7 @@ def test_manual_waits_for_the_reply_file_or_for_stop(tmp_path, monkeypatch):
         (LLMSettings("replay", run="no-such-run"), "Cannot read no-such-run"),
         (LLMSettings("openai", base_url="localhost:8080"), "must be an address"),
         (LLMSettings("openai", base_url="http://me:secret@127.0.0.1/v1"), "holds a login"),
-        (LLMSettings("manual", repairs=-1), r"llm\.repairs=-1"),
+        (LLMSettings("manual", repairs=-1), r"llm\.repairs must be .* from 0, not -1"),
         (LLMSettings("anthropic", temperature=0.5), "takes no temperature"),
     ],
 )

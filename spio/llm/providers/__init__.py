@@ -1,8 +1,12 @@
 """The providers. Each SDK is imported only when it is chosen."""
 
+from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from spio.core.settings import Settings
+from spio.core.settings.keys import build
+from spio.core.settings.limits import one_of
 from spio.core.settings.llm import PROVIDERS, SHARES, LLMSettings
 from spio.llm.messages import Provider
 from spio.llm.providers.anthropic_api import AnthropicProvider
@@ -10,8 +14,6 @@ from spio.llm.providers.manual import ManualProvider
 from spio.llm.providers.openai_api import OpenAIProvider
 from spio.llm.providers.replay import ReplayProvider
 from spio.runtime.errors import InputError
-
-_LEAST = {"rounds": 1, "repairs": 0, "max_tokens": 1, "retries": 0, "concurrency": 1}
 
 
 def make_provider(settings: LLMSettings, folder: Path) -> Provider:
@@ -27,23 +29,11 @@ def make_provider(settings: LLMSettings, folder: Path) -> Provider:
 
 
 def check_settings(settings: LLMSettings, tokens: int, usd: float | None) -> None:
-    if settings.provider not in PROVIDERS[1:]:
-        choices = ", ".join(PROVIDERS[1:])
-        raise InputError(f"llm={settings.provider} is not an LLM. Choose from: {choices}.")
-    if settings.share not in SHARES:
-        raise InputError(
-            f"llm.share={settings.share} is unknown. Choose from: {', '.join(SHARES)}."
-        )
-    numbers = [(f"llm.{name}", getattr(settings, name), least) for name, least in _LEAST.items()]
-    numbers += [("budget.tokens", tokens, 0), ("budget.usd", usd or 0, 0)]
-    prices = {"llm.input_price": settings.input_price, "llm.output_price": settings.output_price}
-    numbers += [(key, price or 0, 0) for key, price in prices.items()]
-    for key, value, least in numbers:
-        if not value >= least:
-            raise InputError(f"{key}={value} is too small. It must be {least} or more.")
-    if not settings.timeout > 0:
-        raise InputError(f"llm.timeout={settings.timeout} must be a positive number of seconds.")
-    if usd is not None and settings.provider in ("anthropic", "openai") and None in prices.values():
+    build(Settings, {"llm": asdict(settings), "budget": {"tokens": tokens, "usd": usd}})
+    one_of("llm", settings.provider, PROVIDERS[1:])
+    one_of("llm.share", settings.share, SHARES)
+    prices = settings.input_price, settings.output_price
+    if usd is not None and settings.provider in ("anthropic", "openai") and None in prices:
         raise InputError(
             "budget.usd cannot be kept without prices. Set llm.input_price and llm.output_price, "
             "in US dollars for a million tokens, or use budget.tokens."

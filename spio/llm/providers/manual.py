@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spio.llm.errors import Exhausted
 from spio.llm.messages import Reply, Request, estimated_reply
+from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
 
 _POLL_SECONDS = 0.2
@@ -29,9 +30,7 @@ class ManualProvider:
         prompt, reply = (self._folder / f"{request.key}.{part}.md" for part in ("prompt", "reply"))
         stop = self._folder / "STOP"
         if not reply.exists():
-            draft = prompt.with_suffix(".part")
-            draft.write_text(f"{request.system}\n\n{request.prompt}\n", encoding="utf-8")
-            draft.replace(prompt)
+            write_atomically(prompt, f"{request.system}\n\n{request.prompt}\n")
             print(
                 f"Waiting for you: give {prompt} to an LLM and save its answer as {reply} "
                 f"(or create {stop} to go on without).\n",

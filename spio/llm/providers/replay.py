@@ -1,12 +1,27 @@
-"""Answers from the journal of an earlier run."""
+"""Answers from a journal: that of an earlier run, or of the attempts that this one resumes."""
 
 from pathlib import Path
 
-from spio.core.journal import read_events
+from spio.core.journal import Event, read_events
 from spio.llm.errors import Unavailable
 from spio.llm.messages import Reply, Request
-from spio.llm.recording import recorded_replies
 from spio.runtime.errors import InputError
+
+
+def recorded_replies(events: list[Event]) -> dict[str, Reply]:
+    """Replies by key. Prompts are not compared: they quote scores, which timing can change."""
+    return {
+        event["key"]: Reply(
+            event["reply"],
+            event["input_tokens"],
+            event["output_tokens"],
+            event.get("ending", "complete"),
+            event.get("estimated", False),
+            event.get("about", {}),
+        )
+        for event in events
+        if event["event"] == "llm"
+    }
 
 
 class ReplayProvider:
