@@ -6,8 +6,8 @@
 
 With a command, the server lives as long as the command, which finds it in OPENAI_BASE_URL,
 ANTHROPIC_BASE_URL and SPIO_LOCAL_LLM. The first use downloads the model (270 MB) and converts it.
-Needs `pip install gguf huggingface_hub` and llama.cpp's `llama-server`. A model this small
-writes no usable plan: it tests transport and fallback.
+Needs `pip install 'gguf>=0.19' huggingface_hub` and llama.cpp's `llama-server`. A model this
+small writes no usable plan: it tests transport and fallback.
 """
 
 import argparse
@@ -27,21 +27,8 @@ from pathlib import Path
 import numpy as np
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
 STARTUP_SECONDS = 60
-
-
-def read_tensors(file: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """A safetensors file's bfloat16 weights, which numpy lacks, as float32."""
-    data = file.read_bytes()
-    start = 8 + int.from_bytes(data[:8], "little")
-    for name, entry in json.loads(data[8:start]).items():
-        if name == "__metadata__":
-            continue
-        if entry["dtype"] != "BF16":
-            sys.exit(f"{name} is {entry['dtype']}; this script converts BF16 only.")
-        first, last = entry["data_offsets"]
-        halves = np.frombuffer(data, np.uint16, (last - first) // 2, start + first)
-        yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
 
 
 def interleave(weights: np.ndarray, heads: int) -> np.ndarray:
@@ -51,12 +38,10 @@ def interleave(weights: np.ndarray, heads: int) -> np.ndarray:
 
 def convert(out: Path) -> None:
     import gguf
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import snapshot_download
 
-    config, tokenizer, chat = (
-        json.loads(Path(hf_hub_download(REPOSITORY, name)).read_bytes())
-        for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
-    )
+    folder = Path(snapshot_download(REPOSITORY, allow_patterns=FILES))
+    config, tokenizer = (json.loads((folder / name).read_bytes()) for name in FILES[:2])
     out.parent.mkdir(parents=True, exist_ok=True)
     draft = out.with_suffix(".part")
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
@@ -75,20 +60,18 @@ def convert(out: Path) -> None:
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"]}
     kinds = gguf.TokenType
-    merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
     writer.add_token_types([kinds.CONTROL if t in special else kinds.NORMAL for t in tokens])
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
-    writer.add_bos_token_id(config["bos_token_id"])
-    writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(chat["chat_template"])
+    gguf.SpecialVocab(folder, True, ["bos", "eos"]).add_to_gguf(writer)  # merges, chat template
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     eight_bits = gguf.GGMLQuantizationType.Q8_0
-    for name, weights in read_tensors(Path(hf_hub_download(REPOSITORY, "model.safetensors"))):
+    for name, tensor in gguf.utility.SafetensorsLocal(folder / FILES[-1]).tensors.items():
+        stored = gguf.GGMLQuantizationType[tensor.dtype]
+        weights = gguf.dequantize(np.array(tensor.mmap_bytes()), stored).reshape(tensor.shape)
         if (part := name.split(".")[-2]) in heads:
             weights = interleave(weights, heads[part])
         target = names.get_name(name, try_suffixes=(".weight",))
