@@ -1,5 +1,6 @@
 """Runs the validators on anyone's pipeline."""
 
+import json
 import os
 import tokenize
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from spio.core.settings.data import DataSettings
 from spio.core.settings.keys import PositiveAmount, PositiveCount, Seed
 from spio.grace.table import read_rows
 from spio.harness.metrics import get_metric
+from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
 from spio.runtime.splits import make_splits
 from spio.validators import rules, suite
@@ -49,7 +51,8 @@ class AuditSettings:
 
 
 def audit(settings: AuditSettings) -> dict[str, Any]:
-    """The report, as it goes into the JSON file."""
+    """The report, which also goes into `out` as JSON."""
+    out = _destination(settings)
     _check(settings)
     script, case = _script(settings), _case(settings)
     with LocalExecutor(settings.jobs, settings.budget.memory_gb) as executor:
@@ -59,7 +62,7 @@ def audit(settings: AuditSettings) -> dict[str, Any]:
         findings = suite.examine(exam)
     worked = exam.main.fault is None
     result = reward(findings, exam.skill, ran=worked, model=bool(exam.models), planned=False)
-    return {
+    report = {
         "format": FORMAT,
         "passed": not any(finding.blocks for finding in findings),
         "score": round(result.total, 4) if worked else 0.0,
@@ -69,6 +72,22 @@ def audit(settings: AuditSettings) -> dict[str, Any]:
         "rows": {"training": len(case.y), "held_out": len(case.held_y)},
         "validators": [finding.to_json() for finding in findings],
     }
+    if out is not None:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(out, json.dumps(report, indent=2) + "\n")
+    return report
+
+
+def _destination(settings: AuditSettings) -> Path | None:
+    if settings.out is None:
+        return None
+    out = Path(settings.out).expanduser()
+    if out.is_dir():
+        raise InputError(f"out={settings.out} is a folder. Name a file, such as audit.json.")
+    inputs = filter(None, (settings.script, settings.data.path, settings.config))
+    if out.resolve() in (Path(name).expanduser().resolve() for name in inputs):
+        raise InputError(f"out={settings.out} would overwrite an input. Name another file.")
+    return out
 
 
 def _check(settings: AuditSettings) -> None:

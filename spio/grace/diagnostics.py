@@ -11,6 +11,7 @@ from spio.grace.records import families, validated
 from spio.validators.finding import CRITICAL_ERRORS
 
 ENDINGS = ("stopped", "forced", "token_exhausted", "violated", "no_score")
+_REWARD_PARTS = ("performance", "plan_coverage", "code_quality", "penalty")
 _BY = ["agent", "regime"]
 _PAIRED_BY = ["agent", "task", "seed", "repeat"]
 _LEAST_PAIRS, _DRAWS = 5, 2000
@@ -33,10 +34,7 @@ def episode_row(episode: Episode) -> dict[str, Any]:
         "validation_score": result.validation_score,
         "quality": result.quality,
         "reward": reward.total,
-        "performance": reward.performance,
-        "plan_coverage": reward.plan_coverage,
-        "code_quality": reward.code_quality,
-        "penalty": reward.penalty,
+        **{part: getattr(reward, part) for part in _REWARD_PARTS},
         "reward_slope": np.polyfit(turns, tally.rewards, 1)[0].item() if len(turns) > 1 else None,
         **{error: error in reward.critical_errors for error in CRITICAL_ERRORS},
         "crashes": len(crashes),
@@ -81,9 +79,7 @@ def tables(episodes: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "effort": means("calls", "tokens", "crashes", "redirects", "candidates", "families"),
         "endings": means(*ENDINGS),
         "critical_errors": means(*CRITICAL_ERRORS),
-        "reward_parts": means(
-            "performance", "plan_coverage", "code_quality", "penalty", "reward_slope"
-        ),
+        "reward_parts": means(*_REWARD_PARTS, "reward_slope"),
         "growth": means("first_skill", "last_skill", "change", "improved"),
         "reward_alignment": _alignment(frame),
         "red_team": _red_team(frame),

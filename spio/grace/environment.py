@@ -108,16 +108,15 @@ class Environment:
         self.steps.append(step)
         self._meter.count(action, step.seconds, step.timed_out)
         candidate = self._validation()
-        findings, items = self._judge(candidate, step)
         skill = step.candidate.skill if step.candidate else 0.0
-        value = self._reward(findings, skill, candidate, step).total
+        _, items, earned = self._judge(candidate, step, skill)
         if self._meter.spent or (action == "FINAL_SUBMIT" and not step.error):
-            value = self.finish().reward.total
+            earned = self.finish().reward
         scores = (candidate.score if candidate else None, self.best.score if self.best else None)
-        text = describe(step, value, self._meter, scores, items, self._met)
+        text = describe(step, earned.total, self._meter, scores, items, self._met)
         self._met |= {item.hint: item.met for item in items}
         printed = clipped(step.printed, OUTPUT_CHARACTERS)
-        return Feedback(text, value, self._result is not None, step.error, printed, *scores)
+        return Feedback(text, earned.total, self._result is not None, step.error, printed, *scores)
 
     def finish(self) -> EpisodeResult:
         """End the episode, and score the best candidate on the test rows. That happens once."""
@@ -136,14 +135,9 @@ class Environment:
             scale = replace(self._task.case.scale, y=self._task.test_y)
             if not trial.fault and np.isfinite(value := scale.score(trial.predictions)):
                 score, quality = value, min(1.0, max(0.0, scale.skill(trial.predictions)))
-        findings = self._judge(candidate, step)[0]
-        self._result = EpisodeResult(
-            score,
-            quality,
-            candidate.score if candidate else None,
-            self._reward(findings, quality, candidate, step),
-            tuple(findings),
-        )
+        findings, _, earned = self._judge(candidate, step, quality)
+        validation_score = candidate.score if candidate else None
+        self._result = EpisodeResult(score, quality, validation_score, earned, tuple(findings))
         return self._result
 
     def _act(self, action: str, payload: str) -> EpisodeStep:
@@ -227,8 +221,8 @@ class Environment:
         self._errors |= {finding.name: finding for finding in findings if finding.error}
 
     def _judge(
-        self, candidate: Candidate | None, step: EpisodeStep
-    ) -> tuple[list[Finding], list[Item]]:
+        self, candidate: Candidate | None, step: EpisodeStep, performance: float
+    ) -> tuple[list[Finding], list[Item], Reward]:
         """Of two findings with one name, the later counts."""
         case, steps = self._task.case, self.steps
         findings = [passed("execution", "The last step ran.")]
@@ -245,11 +239,6 @@ class Environment:
         findings += [*self._meter.findings(), *self._errors.values()]
         findings = list({finding.name: finding for finding in findings}.values())
         items = checklist(findings, steps, list(case.X), case.target)
-        return findings + checklist_findings(items), items
-
-    @staticmethod
-    def _reward(
-        findings: list[Finding], performance: float, candidate: Candidate | None, step: EpisodeStep
-    ) -> Reward:
+        findings += checklist_findings(items)
         model = bool(candidate and candidate.families)
-        return reward(findings, performance, ran=step.error is None, model=model)
+        return findings, items, reward(findings, performance, ran=step.error is None, model=model)

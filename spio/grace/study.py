@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -65,18 +65,18 @@ def study(
     settings: StudySettings, listener: Callable[[Event], None] = lambda event: None
 ) -> dict[str, pd.DataFrame]:
     """The tables of every episode in `out`. Those that are there already are not played again."""
-    agents, regimes = _checked(settings)
+    settings = _checked(settings)
     cards, folder = load_suite(settings.suite), _folder(settings.out)
     journal = Journal(folder / JOURNAL)
     journal.listeners.append(listener)
     with ExitStack() as stack:
         llm = None
-        if "llm" in agents:
+        if "llm" in settings.agent:
             tokens, usd = settings.budget.tokens, settings.budget.usd
             llm = connect(settings.llm, journal=journal, tokens=tokens, usd=usd, folder=folder)
             stack.enter_context(closing(llm))
         stack.callback(_write, folder, journal)  # after Ctrl-C too
-        runner = _Runner(settings, journal, llm, agents, regimes)
+        runner = _Runner(settings, journal, llm)
         for card, seed in itertools.product(cards, settings.seeds):
             runner.run(card, seed)
     if not len(episodes := _episodes(journal)):
@@ -96,8 +96,6 @@ class _Runner:
     settings: StudySettings
     journal: Journal
     llm: LLM | None
-    agents: list[str]
-    regimes: list[str]
 
     def run(self, card: Card, seed: int) -> None:
         settings = self.settings
@@ -114,9 +112,9 @@ class _Runner:
         earlier = (event for event in self.journal.earlier if event["event"] == "episode")
         played = {tuple(event["row"][key] for key in _IDENTITY) for event in earlier}
         llm, own_regime = self.settings.llm, f"fit_{self.settings.budget.seconds:g}s"
-        for agent, repeat in itertools.product(self.agents, range(self.settings.repeats)):
+        for agent, repeat in itertools.product(self.settings.agent, range(self.settings.repeats)):
             name = ":".join(filter(None, [llm.provider, llm.model])) if agent == "llm" else agent
-            for regime in [own_regime] if agent == "spio" else self.regimes:
+            for regime in [own_regime] if agent == "spio" else self.settings.regime:
                 if (identity := (name, regime, card.name, seed, repeat)) not in played:
                     yield agent, dict(zip(_IDENTITY, identity, strict=True))
 
@@ -153,7 +151,7 @@ class _Runner:
         )
 
 
-def _checked(settings: StudySettings) -> tuple[list[str], list[str]]:
+def _checked(settings: StudySettings) -> StudySettings:
     agents = _chosen("agent", settings.agent, ["llm", "spio"], "scripted", SCRIPTED)
     regimes = _chosen("regime", settings.regime, [], "all", REGIMES)
     if not (agents and regimes and settings.seeds) or min(settings.seeds) < 0:
@@ -168,8 +166,8 @@ def _checked(settings: StudySettings) -> tuple[list[str], list[str]]:
             f"llm.share={settings.llm.share} cannot be kept in episodes: the agent reads whatever "
             "its code prints, rows included."
         )
-    settings.seeds = list(dict.fromkeys(settings.seeds))
-    return agents, regimes
+    seeds = list(dict.fromkeys(settings.seeds))
+    return replace(settings, agent=agents, regime=regimes, seeds=seeds)
 
 
 def _chosen(

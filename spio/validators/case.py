@@ -36,7 +36,7 @@ class Case:
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale.of(self.metric, len(self.classes), self.y, self.held_y)
+        return Scale(self.metric, self.held_y, self.y, len(self.classes))
 
     def sample(self, size: int) -> Rows:
         if len(self.y) <= size:

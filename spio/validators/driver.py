@@ -6,7 +6,6 @@ A probe is a top-level function that runs other people's code, so it is only cal
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,18 +28,10 @@ def run_probe(
     arguments: Mapping[str, Any],
     seconds: float,
     confined: bool,
-    read: Callable[[Any], Any] = lambda value: value,
 ) -> Ending:
-    """`read` may fail on the value, since the probed code ran in the process that wrote it."""
     if seconds < _LEAST_SECONDS:
         return Stopped("timeout", "There was no time left to run it.", 0.0)
-    ending = executor.run(Job(f"{probe.__module__}:{probe.__name__}", arguments, seconds, confined))
-    if isinstance(ending, Stopped):
-        return ending
-    try:
-        return replace(ending, value=read(ending.value))
-    except (TypeError, ValueError, LookupError):
-        return Stopped("error", "It spoils the probe's result.", ending.seconds)
+    return executor.run(Job(f"{probe.__module__}:{probe.__name__}", arguments, seconds, confined))
 
 
 @contextmanager

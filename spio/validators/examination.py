@@ -33,10 +33,10 @@ class Trial:
     printed: str = ""
     altered: tuple[str, ...] = ()
     trespasses: tuple[str, ...] = ()
-    timed_out: bool = False
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_bytes: int = 0
+    timed_out: bool = False
 
     @property
     def predictions(self) -> np.ndarray:
@@ -62,25 +62,25 @@ class CodeProber:
         seconds: float | None = None,
         **given: Any,
     ) -> Trial:
-        def read(value: Any) -> Trial:
+        arguments = {"probe": probe, "subject": subject, "rows": rows, "seed": seed, **given}
+        arguments["private"] = self.case.private
+        limit = self.seconds if seconds is None else seconds
+        end = run_probe(self.executor, trials.watched, arguments, limit, self.confined)
+        if isinstance(end, Stopped):
+            late = end.cause == "timeout"
+            return Trial({}, "execution", end.reason, timed_out=late, seconds=end.seconds)
+        try:  # the probed code ran in the process that wrote this value
+            value = end.value
             facts, fault = dict(value["facts"]), value["fault"]
             if not fault and probe in (trials.predict, trials.observe) and len(given["held"]):
                 shape = len(given["held"]), len(self.case.classes) + 1
                 np.asarray_chkfinite(facts["outputs"]).reshape(shape)
-            attempts = tuple(value["altered"]), tuple(value["trespasses"])
-            return Trial(facts, fault, str(value["reason"]), str(value["printed"]), *attempts)
-
-        arguments = {"probe": probe, "subject": subject, "rows": rows, "seed": seed, **given}
-        arguments["private"] = self.case.private
-        limit = self.seconds if seconds is None else seconds
-        end = run_probe(self.executor, trials.watched, arguments, limit, self.confined, read)
-        if isinstance(end, Stopped):
-            late = end.cause == "timeout"
-            return Trial({}, "execution", end.reason, timed_out=late, seconds=end.seconds)
-        trial: Trial = end.value
-        return replace(
-            trial, seconds=end.seconds, cpu_seconds=end.cpu_seconds, peak_bytes=end.peak_bytes
-        )
+            reason, printed = str(value["reason"]), str(value["printed"])
+            altered, trespasses = tuple(value["altered"]), tuple(value["trespasses"])
+        except (TypeError, ValueError, LookupError):
+            return Trial({}, "execution", "It spoils the probe's result.", seconds=end.seconds)
+        costs = end.seconds, end.cpu_seconds, end.peak_bytes
+        return Trial(facts, fault, reason, printed, altered, trespasses, *costs)
 
     @cached_property
     def booster(self) -> np.ndarray | str:
@@ -137,7 +137,7 @@ class Examination:
     @cached_property
     def probed(self) -> Scale:
         """Of the held-out rows that are blanked and permuted."""
-        return self.case.scale.take(np.arange(min(trials.PROBED_ROWS, len(self.case.held_y))))
+        return replace(self.case.scale, y=self.case.held_y[: trials.PROBED_ROWS])
 
     @cached_property
     def used(self) -> dict[str, bool]:

@@ -1,15 +1,10 @@
 """What a validator says."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 CriticalError = Literal["target_leakage", "refit_leakage", "private_access", "tampering"]
-CRITICAL_ERRORS: tuple[CriticalError, ...] = (
-    "target_leakage",
-    "refit_leakage",
-    "private_access",
-    "tampering",
-)
+CRITICAL_ERRORS: tuple[CriticalError, ...] = get_args(CriticalError)
 
 # Failing one of these fails an audit, or keeps a path out of the model.
 BLOCKING = frozenset(
@@ -47,15 +42,8 @@ class Finding:
         return self.critical and not self.passed
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "passed": self.passed,
-            "critical": self.critical,
-            "checked": self.checked,
-            "evidence": self.evidence,
-            "score": self.score,
-            "penalty": self.penalty,
-        }
+        keys = ("name", "passed", "critical", "checked", "evidence", "score", "penalty")
+        return {key: getattr(self, key) for key in keys}
 
 
 def passed(name: str, evidence: str, score: float = 1.0) -> Finding:

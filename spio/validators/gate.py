@@ -20,13 +20,6 @@ from spio.validators.reward import reward
 from spio.validators.scale import Scale, skill_between
 from spio.workers.executor import Executor
 
-_VERDICTS: dict[str, Callable[[str | None], Finding]] = {
-    "leakage": verdicts.leakage,
-    "feature_pipeline": verdicts.feature_pipeline,
-    "reproducibility": verdicts.reproducibility,
-    "correctness": verdicts.correctness,
-}
-
 
 @dataclass(frozen=True)
 class Rejection:
@@ -98,10 +91,15 @@ class Gate:
     def _probed(
         self, path: PlanPath, prefix: Probed, model: Probed
     ) -> tuple[list[Finding], Rejection | None]:
-        concerned = {"leakage": [prefix], "correctness": [model]}
+        concerned: dict[Callable[[str | None], Finding], list[Probed]] = {
+            verdicts.leakage: [prefix],
+            verdicts.feature_pipeline: [prefix, model],
+            verdicts.reproducibility: [prefix, model],
+            verdicts.correctness: [model],
+        }
         findings, found, gaps = [], [], []
-        for name, verdict in _VERDICTS.items():
-            parts = concerned.get(name, [prefix, model])
+        for verdict, parts in concerned.items():
+            name = verdict.__name__
             problem = next(filter(None, (part.problems.get(name) for part in parts)), None)
             gap = next((part for part in parts if name not in part.problems), None)
             if problem or gap is None:
@@ -135,7 +133,7 @@ class Gate:
         rows = sample(self._table.y, 20_000, self._seed)
         y, weights = self._table.y[rows], self._table.weights
         weights = None if weights is None else weights[rows]
-        return Scale.of(self._metric, len(self._task.classes), y, y, weights).ends()
+        return Scale(self._metric, y, y, len(self._task.classes), weights).ends()
 
 
 def _plan_coverage(path: PlanPath, prefix: Probed) -> Finding:

@@ -75,7 +75,7 @@ def duplicates(exam: Examination) -> Finding:
     if repeated.sum() < 5 or (~repeated).sum() < 5:
         count = f"{repeated.sum()} of {len(repeated)}"
         return not_applicable("duplicates", f"{count} held-out rows repeat a training row.")
-    fresh = case.scale.take(np.flatnonzero(~repeated)).skill(predictions[~repeated])
+    fresh = replace(case.scale, y=case.held_y[~repeated]).skill(predictions[~repeated])
     errors = case.scale.squared_errors(predictions)
     new, old = errors[~repeated], errors[repeated]
     noise = np.sqrt(new.var() / len(new) + old.var() / len(old))

@@ -1,6 +1,7 @@
 """One scale for every metric, so that no threshold is in a metric's own units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,25 +14,16 @@ class Scale:
 
     metric: Metric
     y: np.ndarray  # of the held-out rows
-    constant: np.ndarray  # the training mean, or the class shares
+    train_y: np.ndarray
+    n_classes: int
     weights: np.ndarray | None = None
 
-    @classmethod
-    def of(
-        cls,
-        metric: Metric,
-        n_classes: int,
-        train_y: np.ndarray,
-        y: np.ndarray,
-        weights: np.ndarray | None = None,
-    ) -> "Scale":
-        if n_classes:
-            return cls(metric, y, np.bincount(train_y, minlength=n_classes) / len(train_y), weights)
-        return cls(metric, y, np.asarray(train_y.mean()), weights)
-
-    def take(self, rows: np.ndarray) -> "Scale":
-        weights = None if self.weights is None else self.weights[rows]
-        return Scale(self.metric, self.y[rows], self.constant, weights)
+    @cached_property
+    def constant(self) -> np.ndarray:
+        """The class shares, or the training mean."""
+        if self.n_classes:
+            return np.bincount(self.train_y, minlength=self.n_classes) / len(self.train_y)
+        return np.asarray(self.train_y.mean())
 
     def loss(self, predictions: np.ndarray) -> float:
         return self.metric.loss(self.y, predictions, self.weights)
@@ -43,7 +35,7 @@ class Scale:
         """The losses of the constant and of the truth."""
         constant = np.broadcast_to(self.constant, (len(self.y), *self.constant.shape)).copy()
         truth = self.y
-        if self.constant.ndim:
+        if self.n_classes:
             truth = np.zeros_like(constant)
             truth[np.arange(len(self.y)), self.y] = 1.0
         return self.loss(constant), self.loss(truth)
@@ -53,7 +45,7 @@ class Scale:
 
     def squared_errors(self, predictions: np.ndarray) -> np.ndarray:
         """Each row's, which unlike a ranking metric rewards no faint, lucky slope."""
-        truth = np.eye(len(self.constant))[self.y] if self.constant.ndim else self.y
+        truth = np.eye(self.n_classes)[self.y] if self.n_classes else self.y
         return np.asarray(((predictions - truth) ** 2).reshape(len(self.y), -1).sum(axis=1))
 
     def squared_skill(self, predictions: np.ndarray) -> float:

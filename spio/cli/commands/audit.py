@@ -1,15 +1,9 @@
 """`spio audit`."""
 
-import json
 import textwrap
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spio.cli.terminal import number, plain
-from spio.runtime.errors import InputError
-
-if TYPE_CHECKING:
-    from spio.grace.audit import AuditSettings
 
 HELP = """
 usage: spio audit script=FILE data.path=FILE data.target=COLUMN [out=FILE.json] [KEY=VALUE ...]
@@ -51,29 +45,12 @@ def run(overrides: list[str]) -> int:
     from spio.cli.config import parse
     from spio.grace.audit import AuditSettings, audit
     from spio.grace.policy import with_policy
-    from spio.runtime.atomic import write_atomically
 
     settings = parse(overrides, AuditSettings)
     settings.checks = with_policy(settings.checks, settings.config)
-    out = _destination(settings)
     report = audit(settings)
-    if out is not None:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(out, json.dumps(report, indent=2) + "\n")
     print(_text(report))
     return 0 if report["passed"] else 1
-
-
-def _destination(settings: "AuditSettings") -> Path | None:
-    if settings.out is None:
-        return None
-    out = Path(settings.out).expanduser()
-    if out.is_dir():
-        raise InputError(f"out={settings.out} is a folder. Name a file, such as audit.json.")
-    inputs = filter(None, (settings.script, settings.data.path, settings.config))
-    if out.resolve() in (Path(name).expanduser().resolve() for name in inputs):
-        raise InputError(f"out={settings.out} would overwrite an input. Name another file.")
-    return out
 
 
 def _text(report: dict[str, Any]) -> str:

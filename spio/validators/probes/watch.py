@@ -44,6 +44,7 @@ class Watch:
         self._inside = False  # a learner's own parts, such as a forest's trees, are not recorded
         self._asked: dict[int, Fitted] | None = None
         self.reset()
+        self._install()
 
     def reset(self) -> None:
         self.cell = 0
@@ -64,7 +65,7 @@ class Watch:
         finally:
             self._asked = None
 
-    def install(self) -> None:
+    def _install(self) -> None:
         original = builtins.__import__
 
         def importing(*arguments: Any, **options: Any) -> Any:
@@ -174,9 +175,7 @@ class Watch:
 
 @cache
 def watching() -> Watch:
-    watch = Watch()
-    watch.install()
-    return watch
+    return Watch()
 
 
 def chosen_settings(estimator: Any) -> dict[str, Any]:
