@@ -114,6 +114,6 @@ def test_without_confinement_generated_code_needs_an_opt_in(advised, monkeypatch
     monkeypatch.setattr(confine, "obstacle", lambda: "confinement needs Linux")
     with pytest.raises(InputError, match=r"needs Linux.*llm\.unconfined=true"):
         advised({"preprocessing-1": "No."}, "llm.unconfined=false")
-    lab, _ = advised({"preprocessing-1": "No."}, "llm.unconfined=true")
-    assert of_kind(lab.journal.events, "confinement")[0]["description"] == "none"
-    assert "ran unconfined" in lab.journal.warnings[0]
+    search = advised({"preprocessing-1": "No."}, "llm.unconfined=true")
+    assert of_kind(search.journal.events, "confinement")[0]["description"] == "none"
+    assert "ran unconfined" in search.journal.warnings[0]
