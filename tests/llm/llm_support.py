@@ -71,6 +71,14 @@ def of_kind(events, kind):
     return [event for event in events if event["event"] == kind]
 
 
+def turn(search, *modules):
+    """The LLM's turn alone."""
+    for module in modules:
+        agent = search.agents[module][-1]
+        agent.prepare(search.context())
+        search.measure(agent, agent.propose(search.context()))
+
+
 def prompts(events):
     return {event["key"]: event["prompt"] for event in of_kind(events, "llm")}
 

@@ -7,7 +7,7 @@ import sys
 import threading
 from concurrent.futures import Future
 
-from llm_support import LINEAR, Fail, Say, fix, of_kind, plans, prompts, step
+from llm_support import LINEAR, Fail, Say, fix, of_kind, plans, prompts, step, turn
 
 from spio.core.evidence import Failed
 from spio.core.plan import Plan
@@ -17,14 +17,6 @@ from spio.search.review import Reviewer
 DIGITS = step('X["digits"] = X["code"].str[5:].map(lambda s: sum(map(int, s)))')
 FEATURES = "feature_engineering-1"
 NO_PREPROCESSING = "modules.preprocessing.enabled=false"
-
-
-def turn(search, *modules):
-    """The LLM's turn alone."""
-    for module in modules:
-        agent = search.agents[module][-1]
-        agent.prepare(search.context())
-        search.measure(agent, agent.propose(search.context()))
 
 
 def statuses(search):

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from llm_support import LINEAR, fix, plans, prompts, step
+from llm_support import LINEAR, fix, plans, prompts, step, turn
 
 from spio.core.plan import Plan
 from spio.core.profile import profile
@@ -27,7 +27,7 @@ def test_prompts_hold_only_what_is_shared(advised, parcels, level):
         "self.values_ = sorted(set(X['city']))",
     )
     leaky = step("print(X.to_string())\nfloat(X['code'][0])")
-    lab, advisor = advised(
+    search = advised(
         {
             "feature_engineering-1": plans(leaky=leaky),
             "feature_engineering-1-plan1-fix1": fix("features", step("{}[X['weight'].max()]")),
@@ -40,10 +40,9 @@ def test_prompts_hold_only_what_is_shared(advised, parcels, level):
         "modules.preprocessing.enabled=false",
         "modules.tuning.enabled=false",
     )
-    for module in advisor.order(1):
-        advisor.begin(module)
-        advisor.finish(module)
-    sent = prompts(lab.journal.events)
+    for module in search.order(1):
+        turn(search, module)
+    sent = prompts(search.journal.events)
     text, X = "\n".join(sent.values()), parcels[1].X
     assert len(sent) == 5 and "is_" in sent["model_selection-1"]
     assert "could not convert string to float" in sent["feature_engineering-1-plan1-fix1"]
