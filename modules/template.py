@@ -61,7 +61,7 @@ def _join(source: str, folder: Path) -> str:
     blocks = [docstring, "\n".join(standard), "\n".join(x for x in lines if x not in standard)]
     # What a reader would change comes first; helpers are only looked up once the plan runs.
     own = bodies.pop(None)
-    cut = min(at for word in ("\nclass ", "\ndef ") if (at := ("\n" + own).find(word)) >= 0)
+    cut = min(at for word in ("\n@", "\nclass ", "\ndef ") if (at := ("\n" + own).find(word)) >= 0)
     head = "\n\n".join(filter(None, [*blocks, own[:cut].strip()]))
     return "\n\n\n".join([head, *bodies.values(), own[cut:]]) + "\n"
 

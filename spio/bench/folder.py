@@ -8,14 +8,12 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from spio.bench.cell import Cell, CellFailure, CellOutcome, CellScore
+from spio.output.lock import LOCK, locked
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
 
 _FORMAT = 1
-_LOCK = ".lock"
 
 
 class SweepFolder:
@@ -65,23 +63,12 @@ def clear(folder: Path) -> None:
 @contextmanager
 def opened(out: Path) -> Iterator[SweepFolder]:
     """Hold `out` against other sweeps."""
-    occupied = out.is_file() or any(entry.name != _LOCK for entry in out.glob("*"))
+    occupied = out.is_file() or any(entry.name != LOCK for entry in out.glob("*"))
     if occupied and not (out / "cells").is_dir():
         raise InputError(f"{out} is neither empty nor a sweep. Choose another out=.")
-    lock = FileLock(out / _LOCK, blocking=False)
-    try:
-        (out / "cells").mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"Another sweep is using {out}. Wait for it to end, or choose another out=."
-        ) from None
-    except (PermissionError, NotADirectoryError) as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out=.") from None
-    try:
+    with locked(out, "sweep"):
+        (out / "cells").mkdir(exist_ok=True)
         yield SweepFolder(out)
-    finally:
-        lock.release()
 
 
 def _slug(name: str) -> str:

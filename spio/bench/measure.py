@@ -120,13 +120,8 @@ def _scored(metric: Metric, score: float, seconds: float) -> CellScore:
 def _llm_weight(run: Run, settings: Settings) -> float | None:
     if settings.llm.provider == "none":
         return None
-    return float(
-        sum(
-            member["weight"]
-            for member in run.summary["members"]
-            if any(plan["source"] == "llm" for plan in path_plans(run.summary, member["plans"]))
-        )
-    )
+    paths = [(m["weight"], path_plans(run.summary, m["plans"])) for m in run.summary["members"]]
+    return float(sum(weight for weight, plans in paths if any(p["source"] == "llm" for p in plans)))
 
 
 def _test_frame(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spio.core.plan import PlanPath
 from spio.harness.folds import ALL_ROWS, Folds, first_of
-from spio.harness.records import Features, Trained
+from spio.harness.store import Features, Trained
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Costs:
         """Worker time that the model should take on `fold`, going by the first; 0 if unknown."""
         for known in (first_of(fold), -1):
             if first := self.trained.get((path.key, known)):
-                return (first.seconds - first.learning_seconds) * self._growth(known, fold)
+                return max(0.0, first.seconds - first.learning_seconds) * self._growth(known, fold)
         return 0.0
 
     def of(self, path: PlanPath, folds: Iterable[int]) -> float:

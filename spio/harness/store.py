@@ -1,8 +1,11 @@
-"""Finished work, on disk, so that a resumed run need not do it again."""
+"""Finished fits: what is kept of them in memory, and on disk for a resumed run."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from spio.workers import wire
 
@@ -30,3 +33,20 @@ class FitStore:
         if value is None:
             raise FileNotFoundError(f"{self._folder / name} was removed while the run needed it.")
         return bytes(value["fitted"])
+
+
+@dataclass(frozen=True)
+class Features:
+    seconds: float
+    predict_seconds: float
+    outputs: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trained:
+    predictions: np.ndarray  # for the fold's validation rows
+    seconds: float
+    learning_seconds: float  # the part of `seconds` that later folds are spared
+    predict_seconds: float
+    learnt: dict[str, Any]
+    importance: dict[str, float]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec import convert
 
 from spio.core.evidence import Failed
 from spio.core.journal import Journal
@@ -19,8 +20,7 @@ from spio.harness.costs import Costs
 from spio.harness.dispatch import Action, Dispatcher
 from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.metrics import Metric
-from spio.harness.records import Features, Trained
-from spio.harness.store import FitStore
+from spio.harness.store import Features, FitStore, Trained
 from spio.runtime.model import Fit, Member
 from spio.runtime.pipeline import Labels, Recipe
 from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
@@ -166,7 +166,7 @@ class Trainer:
             return self._fail(key, path, fold, job, ending, _least_proven(path))
         value = {**ending.value, "seconds": ending.seconds}
         self._store.put(f"prefix-{key}-{fold}", value)
-        self.features[key, fold] = Features.of(value)
+        self.features[key, fold] = convert(value, Features)
         self._cached.add((key, fold))
         self._journal.append("features", prefix=key, fold=fold, seconds=round(ending.seconds, 3))
 
@@ -197,7 +197,7 @@ class Trainer:
             return ending
         rows, classes = len(self.folds.splits[fold][1]), len(self.task.classes)
         try:
-            predictions = Trained.of({**ending.value, "seconds": 0.0}).predictions
+            predictions = convert({**ending.value, "seconds": 0.0}, Trained).predictions
             if predictions.shape == ((rows, classes) if classes else (rows,)):
                 np.asarray_chkfinite(predictions)
                 return ending
@@ -207,7 +207,7 @@ class Trainer:
 
     def _record(self, path: PlanPath, fold: int, value: dict[str, Any]) -> None:
         self._store.put(f"model-{path.key}-{fold}", value)
-        trained = Trained.of(value)
+        trained = convert(value, Trained)
         loss = math.nan if fold == ALL_ROWS else self.loss(trained, fold)
         self._journal.append(
             "fold",
@@ -256,9 +256,9 @@ class Trainer:
                 if (prefix, fold) not in self.features:
                     if (value := self._store.get(f"prefix-{prefix}-{fold}")) is None:
                         continue
-                    self.features[prefix, fold] = Features.of(value)
+                    self.features[prefix, fold] = convert(value, Features)
                 if (value := self._store.get(f"model-{key}-{fold}")) is not None:
-                    self.trained[key, fold] = Trained.of(value)
+                    self.trained[key, fold] = convert(value, Trained)
 
 
 def _least_proven(path: PlanPath) -> str:

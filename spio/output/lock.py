@@ -47,25 +47,31 @@ def check_free(folder: Path, resume: bool) -> None:
 
 
 @contextmanager
-def claimed(folder: Path, resume: bool) -> Iterator[None]:
-    """Hold the folder against other runs. The system lets go of the lock if this process dies."""
+def locked(folder: Path, by: str) -> Iterator[None]:
+    """Hold the folder against another run or sweep. The system lets go if this process dies."""
     lock = FileLock(folder / LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
         raise InputError(
-            f"Another run is using {folder}. Wait for it to end, or choose another out=."
+            f"Another {by} is using {folder}. Wait for it to end, or choose another out=."
         ) from None
     except (PermissionError, NotADirectoryError, FileNotFoundError) as error:
         raise _unusable(folder, error) from None
     try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def claimed(folder: Path, resume: bool) -> Iterator[None]:
+    with locked(folder, "run"):
         check_free(folder, resume)
         for leftover in folder.glob("**/.*.partial"):
             leftover.unlink()
         yield
-    finally:
-        lock.release()
 
 
 def remove_work(folder: Path) -> None:

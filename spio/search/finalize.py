@@ -15,8 +15,16 @@ from spio.harness.scorer import Scorer
 from spio.harness.trainer import Need
 from spio.runtime.model import Model
 from spio.search.leaderboard import leaderboard
-from spio.search.members import fitted_folds, predict_seconds, wanted_folds
-from spio.search.optimizer import Choice, choose, out_of_fold, ranked, within_noise
+from spio.search.optimizer import (
+    Choice,
+    choose,
+    fitted_folds,
+    out_of_fold,
+    predict_seconds,
+    ranked,
+    wanted_folds,
+    within_noise,
+)
 from spio.search.race import Race
 from spio.search.result import NoModel, SearchResult, no_model
 from spio.search.scheduler import Scheduler

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from spio.harness.folds import ALL_ROWS, Folds
-from spio.search.members import fitted_folds, wanted_folds
-from spio.search.optimizer import Choice
+from spio.search.optimizer import Choice, fitted_folds, wanted_folds
 
 CORE, SPARE = (0, 1, 2), (3, 4, 5, 6, 7)
 

@@ -117,7 +117,7 @@ def test_the_parent_of_a_run_suggests_it(folder):
 
 
 def test_the_stored_run_of_format_1_still_works():
-    """Made by scripts/make_stored_run.py. A later format adds a run, and keeps this one."""
+    """A later format adds a run, and keeps this one (see docs/run-folder.md)."""
     run = Run.open(STORED / "1")
     assert (run.summary["format"], run.schema.kind) == (1, "binary")
     assert run.config["data"]["target"] == run.summary["target"]

@@ -1,4 +1,4 @@
-"""The base of the built-in transformers."""
+"""The base of the built-in transformers, and how they add columns."""
 
 from typing import Any, Self
 
@@ -14,3 +14,8 @@ class Step(TransformerMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
+
+
+def with_columns(X: pd.DataFrame, new: dict[str, Any]) -> pd.DataFrame:
+    fresh = {name: values for name, values in new.items() if name not in X.columns}
+    return pd.concat([X, pd.DataFrame(fresh, index=X.index)], axis=1)

@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ...common.plans.columns import with_columns
 from ...common.plans.quick_importance import quick_importance
-from ...common.plans.step import Step
+from ...common.plans.step import Step, with_columns
 
 COUNT = 5
 

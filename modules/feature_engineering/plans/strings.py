@@ -5,8 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ...common.plans.columns import with_columns
-from ...common.plans.step import Step
+from ...common.plans.step import Step, with_columns
 
 
 class StringParts(Step):

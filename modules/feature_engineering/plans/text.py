@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ...common.plans.columns import with_columns
-from ...common.plans.step import Step
+from ...common.plans.step import Step, with_columns
 from ...common.plans.targets import target_columns
 
 TOPICS: dict[str, int] = {}  # how many, by column

@@ -4,6 +4,7 @@ It is hard to beat on a small or noisy table.
 """
 
 import time
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ LEARNS = ("penalty", "spline_scale")
 QUICK = {"penalty": 10.0, "spline_scale": 0.0}
 
 
+@dataclass(eq=False)
 class Additive(Learner):
     """Ridge or logistic regression, on linear splines whose inputs are scaled by `spline_scale`.
 
@@ -27,12 +29,9 @@ class Additive(Learner):
     knots were set by trial, and none was measured alone.
     """
 
-    def __init__(
-        self, task: Any, penalty: float | None = None, spline_scale: float | None = None
-    ) -> None:
-        self.task = task
-        self.penalty = penalty
-        self.spline_scale = spline_scale
+    task: Any
+    penalty: float | None = None
+    spline_scale: float | None = None
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
         start, weights = time.perf_counter(), unit_weights(sample_weight, len(y))

@@ -1,6 +1,7 @@
 """CatBoost's symmetric trees are slow to fit, but resist overfitting on a small table."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import catboost
@@ -12,24 +13,15 @@ from .boosted import Boosted
 FIT_SECONDS = 2.0
 
 
+@dataclass(eq=False)
 class CatBoost(Boosted):
-    def __init__(
-        self,
-        task: Any,
-        learning_rate: float = 0.04,
-        fit_seconds: float = FIT_SECONDS,
-        most_rounds: int = 2000,
-        depth: int = 6,
-        l2_leaf_reg: float = 3.0,
-        rounds_times_rate: float | None = None,
-    ) -> None:
-        self.task = task
-        self.learning_rate = learning_rate
-        self.fit_seconds = fit_seconds
-        self.most_rounds = most_rounds
-        self.depth = depth
-        self.l2_leaf_reg = l2_leaf_reg
-        self.rounds_times_rate = rounds_times_rate
+    task: Any
+    learning_rate: float = 0.04
+    fit_seconds: float = FIT_SECONDS
+    most_rounds: int = 2000
+    depth: int = 6
+    l2_leaf_reg: float = 3.0
+    rounds_times_rate: float | None = None
 
     def new_booster(self, rate: float, rounds: int) -> catboost.CatBoost:
         task = self.task

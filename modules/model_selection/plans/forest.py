@@ -3,6 +3,7 @@
 It helps on small, noisy tables, and where rows have near twins.
 """
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -24,16 +25,14 @@ SPACE = {
 }
 
 
+@dataclass(eq=False)
 class Forest(Learner):
     """Classes are learnt as 0/1 columns: their squared error is the Gini impurity."""
 
-    def __init__(
-        self, task: Any, trees: int = TREES, leaf_rows: int = LEAF_ROWS, max_features: float = 0.4
-    ) -> None:
-        self.task = task
-        self.trees = trees
-        self.leaf_rows = leaf_rows
-        self.max_features = max_features
+    task: Any
+    trees: int = TREES
+    leaf_rows: int = LEAF_ROWS
+    max_features: float = 0.4
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
         self.design_ = DesignMatrix(X, levels=30)

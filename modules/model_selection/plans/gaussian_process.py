@@ -4,6 +4,7 @@ It is often the best single model on a few thousand rows with a smooth signal.
 """
 
 import time
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ QUICK = {"scales": {}, "noise": 0.1}
 VARIANTS = [("rough", {"rough": True}, "a rougher kernel follows steps and near twins better")]
 
 
+@dataclass(eq=False)
 class GaussianProcess(Learner):
     """Each column's weight in the distance, and the noise, maximise the marginal likelihood.
 
@@ -34,19 +36,11 @@ class GaussianProcess(Learner):
     by trial, and none was measured alone.
     """
 
-    def __init__(
-        self,
-        task: Any,
-        most_rows: int = MOST_ROWS,
-        rough: bool = False,
-        scales: dict[str, float] | None = None,
-        noise: float | None = None,
-    ) -> None:
-        self.task = task
-        self.most_rows = most_rows
-        self.rough = rough
-        self.scales = scales
-        self.noise = noise
+    task: Any
+    most_rows: int = MOST_ROWS
+    rough: bool = False
+    scales: dict[str, float] | None = None
+    noise: float | None = None
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
         start, task = time.perf_counter(), self.task

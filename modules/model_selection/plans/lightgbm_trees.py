@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import lightgbm
@@ -23,36 +24,21 @@ SPACE = {
 }
 
 
+@dataclass(eq=False)
 class LightGBM(Boosted):
-    def __init__(
-        self,
-        task: Any,
-        learning_rate: float = 0.1,
-        fit_seconds: float = FIT_SECONDS,
-        most_rounds: int = 400,
-        num_leaves: int = LEAVES,
-        min_data_in_leaf: int = LEAF_ROWS,
-        feature_fraction: float = 0.6,
-        bagging_fraction: float = 0.8,
-        lambda_l2: float = 2.0,
-        extra_trees: bool = False,
-        max_bin: int = 127,
-        min_data_per_group: int = 30,
-        rounds_times_rate: float | None = None,
-    ) -> None:
-        self.task = task
-        self.learning_rate = learning_rate
-        self.fit_seconds = fit_seconds
-        self.most_rounds = most_rounds
-        self.num_leaves = num_leaves
-        self.min_data_in_leaf = min_data_in_leaf
-        self.feature_fraction = feature_fraction
-        self.bagging_fraction = bagging_fraction
-        self.lambda_l2 = lambda_l2
-        self.extra_trees = extra_trees
-        self.max_bin = max_bin
-        self.min_data_per_group = min_data_per_group
-        self.rounds_times_rate = rounds_times_rate
+    task: Any
+    learning_rate: float = 0.1
+    fit_seconds: float = FIT_SECONDS
+    most_rounds: int = 400
+    num_leaves: int = LEAVES
+    min_data_in_leaf: int = LEAF_ROWS
+    feature_fraction: float = 0.6
+    bagging_fraction: float = 0.8
+    lambda_l2: float = 2.0
+    extra_trees: bool = False
+    max_bin: int = 127
+    min_data_per_group: int = 30
+    rounds_times_rate: float | None = None
 
     def settings(self, rate: float, columns: int) -> dict[str, Any]:
         task, ours = self.task, ("task", "fit_seconds", "most_rounds", "rounds_times_rate")

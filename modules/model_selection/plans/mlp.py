@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -44,6 +45,7 @@ VARIANTS = [
 ]
 
 
+@dataclass(eq=False)
 class MLP(Learner):
     """Columns that a few trees find useful get more ramps, and larger inputs.
 
@@ -53,29 +55,16 @@ class MLP(Learner):
     measured alone.
     """
 
-    def __init__(
-        self,
-        task: Any,
-        fit_seconds: float = FIT_SECONDS,
-        width: int = 128,
-        depth: int = 2,
-        dropout: float = 0.1,
-        learning_rate: float = 0.005,
-        decay: float = 1.0,
-        spline_scale: float = 0.6,
-        smooth: bool = False,
-        epochs: int | None = None,
-    ) -> None:
-        self.task = task
-        self.fit_seconds = fit_seconds
-        self.width = width
-        self.depth = depth
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.decay = decay
-        self.spline_scale = spline_scale
-        self.smooth = smooth
-        self.epochs = epochs
+    task: Any
+    fit_seconds: float = FIT_SECONDS
+    width: int = 128
+    depth: int = 2
+    dropout: float = 0.1
+    learning_rate: float = 0.005
+    decay: float = 1.0
+    spline_scale: float = 0.6
+    smooth: bool = False
+    epochs: int | None = None
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
         start, task = time.perf_counter(), self.task

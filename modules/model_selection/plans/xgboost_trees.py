@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,30 +23,18 @@ SPACE = {
 }
 
 
+@dataclass(eq=False)
 class XGBoost(Boosted):
-    def __init__(
-        self,
-        task: Any,
-        learning_rate: float = 0.03,
-        fit_seconds: float = FIT_SECONDS,
-        most_rounds: int = 800,
-        max_depth: int = DEPTH,
-        min_child_weight: float = 0.8,
-        colsample_bylevel: float = 0.5,
-        subsample: float = 0.75,
-        reg_lambda: float = 3.0,
-        rounds_times_rate: float | None = None,
-    ) -> None:
-        self.task = task
-        self.learning_rate = learning_rate
-        self.fit_seconds = fit_seconds
-        self.most_rounds = most_rounds
-        self.max_depth = max_depth
-        self.min_child_weight = min_child_weight
-        self.colsample_bylevel = colsample_bylevel
-        self.subsample = subsample
-        self.reg_lambda = reg_lambda
-        self.rounds_times_rate = rounds_times_rate
+    task: Any
+    learning_rate: float = 0.03
+    fit_seconds: float = FIT_SECONDS
+    most_rounds: int = 800
+    max_depth: int = DEPTH
+    min_child_weight: float = 0.8
+    colsample_bylevel: float = 0.5
+    subsample: float = 0.75
+    reg_lambda: float = 3.0
+    rounds_times_rate: float | None = None
 
     def new_booster(self, rate: float, *matrices: xgboost.DMatrix) -> xgboost.Booster:
         task, ours = self.task, ("task", "fit_seconds", "most_rounds", "rounds_times_rate")

@@ -4,8 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...common.plans.columns import with_columns
-from ...common.plans.step import Step
+from ...common.plans.step import Step, with_columns
 
 COLUMNS: list[str] = []
 

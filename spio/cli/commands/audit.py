@@ -43,8 +43,8 @@ def run(overrides: list[str]) -> int:
     warm_up()
 
     from spio.cli.config import parse
+    from spio.core.settings.files import with_policy
     from spio.grace.audit import AuditSettings, audit
-    from spio.grace.policy import with_policy
 
     settings = parse(overrides, AuditSettings)
     settings.checks = with_policy(settings.checks, settings.config)

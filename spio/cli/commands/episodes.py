@@ -5,7 +5,7 @@ import sys
 from spio.cli.config import parse
 from spio.cli.terminal import plain, table, warn
 from spio.core.journal import Event
-from spio.grace.policy import with_policy
+from spio.core.settings.files import with_policy
 from spio.grace.study import SCRIPTED, SCRIPTED_NOTE, StudySettings, rounded, study
 
 HELP = """

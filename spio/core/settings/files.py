@@ -10,6 +10,7 @@ import yaml
 
 import spio.conf
 from spio.core.settings import Settings
+from spio.core.settings.checks import CheckSettings
 from spio.core.settings.keys import Tree, build, locate, merged, put
 from spio.core.settings.limits import one_of
 from spio.runtime.errors import InputError
@@ -62,3 +63,12 @@ def config_text(settings: Settings) -> str:
         public = address._replace(netloc=address.netloc.rpartition("@")[2], query="")
         tree["llm"]["base_url"] = public.geturl()
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+
+
+def with_policy(checks: CheckSettings, file: str | None) -> CheckSettings:
+    """The `checks` section of `file`, under whatever `checks` itself sets."""
+    if file is None:
+        return checks
+    policy, unset = build(Settings, read_config(Path(file).expanduser())).checks, CheckSettings()
+    given = {key: value for key, value in asdict(checks).items() if value != getattr(unset, key)}
+    return CheckSettings(**asdict(policy) | given)

@@ -1,15 +1,19 @@
-"""What the journal and the summary say about each plan."""
+"""What the journal and the summary say about each plan and each path."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import pandas as pd
 
 from spio.core.journal import Event
 from spio.output.report.wording import known, spaced
 from spio.output.summary import path_plans
 
 _AUTHORS = {"builtin": "built in", "llm": "written by the LLM", "user": "your own"}
+_LEADERS = 8  # the rest are folded away, unless they are in the model
 
 
 @dataclass(frozen=True)
@@ -88,3 +92,56 @@ def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tr
             failures=tuple(failures.get(plan_id, ())),
         )
     return tried
+
+
+def checked_paths(
+    events: list[Event], route: Callable[[Any], list[Tried]], leaderboard: pd.DataFrame
+) -> list[dict[str, Any]]:
+    """The model's members first, heaviest first, then the rejected paths, then the rest."""
+    weights = dict(zip(leaderboard["path"], leaderboard["weight"].fillna(0.0), strict=True))
+    latest = {event["path"]: event for event in of_kind(events, "checks")}
+    paths = []
+    for key, event in latest.items():
+        findings = [{**found, "status": _status(found)} for found in event["validators"]]
+        paths.append(
+            {
+                "plans": route(event["plans"]),
+                "weight": weights.get(key, 0.0),
+                "rejected": not event["passed"],
+                "findings": findings,
+                "passed": sum(found["status"] == "passed" for found in findings),
+                "unchecked": sum(found["status"] == "unchecked" for found in findings),
+                "reward": event["reward"],
+            }
+        )
+    return sorted(paths, key=lambda path: (-path["weight"], not path["rejected"]))
+
+
+def _status(finding: Mapping[str, Any]) -> str:
+    if finding["passed"]:
+        return "passed" if finding.get("checked", True) else "skipped"
+    if not finding.get("checked", True):
+        return "unchecked"
+    return "failed" if finding["critical"] else "noted"
+
+
+def leaderboard_rows(
+    table: pd.DataFrame, route: Callable[[Any], list[Tried]]
+) -> list[dict[str, Any]]:
+    return [
+        {
+            **{key: row[key] for key in ("rank", "path", "score", "spread", "folds", "seconds")},
+            "plans": route(row),
+            "settings": _settings(row["params"]),
+            "weight": row["weight"] if known(row["weight"]) else 0.0,
+            "flag": row["status"] if row["status"] in ("failed", "rejected") else "",
+            "shown": row["rank"] <= _LEADERS or row["weight"] > 0,
+        }
+        for row in table.to_dict("records")
+    ]
+
+
+def _settings(params: object) -> str:
+    values = json.loads(params) if isinstance(params, str) else {}
+    shown = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
+    return ", ".join(shown)

@@ -13,9 +13,15 @@ from spio.core.settings.keys import flattened
 from spio.core.task import Table
 from spio.output.explain.importance import measure_check, read_importance
 from spio.output.explain.permutation import Importance, NotMeasured
-from spio.output.report.checks import checked_paths
-from spio.output.report.history import Tried, distinct, of_kind, plans_tried, route
-from spio.output.report.leaderboard import leaderboard_rows
+from spio.output.report.history import (
+    Tried,
+    checked_paths,
+    distinct,
+    leaderboard_rows,
+    of_kind,
+    plans_tried,
+    route,
+)
 from spio.output.report.plots import diagnostic_charts, importance_chart, progress_chart
 from spio.output.report.rendering import template
 from spio.output.report.tree import NODE_WIDTH, plan_tree
@@ -67,15 +73,7 @@ def write_report(
 
 def summary_html(summary: Mapping[str, Any]) -> str:
     """A fragment with no script."""
-    return template("summary").render(
-        _opening(summary), members=_members(summary, plans_tried(summary, []))
-    )
-
-
-def _members(
-    summary: Mapping[str, Any], plans: Mapping[str, Tried]
-) -> list[tuple[float, list[Tried]]]:
-    return [(m["weight"], route(summary, plans, m["plans"])) for m in summary["members"]]
+    return template("summary").render(_opening(summary, plans_tried(summary, [])))
 
 
 def _coloured(sources: list[str], deadline: float) -> dict[str, Markup]:
@@ -94,7 +92,7 @@ def _coloured(sources: list[str], deadline: float) -> dict[str, Markup]:
     }
 
 
-def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
+def _opening(summary: Mapping[str, Any], plans: Mapping[str, Tried]) -> dict[str, Any]:
     facts = [
         _TASKS.get(summary["task"], summary["task"]),
         *([f"{len(summary['classes'])} classes"] if summary["task"] == "multiclass" else []),
@@ -107,6 +105,7 @@ def _opening(summary: Mapping[str, Any]) -> dict[str, Any]:
         "facts": " · ".join(facts),
         "metric": metric_title(summary["metric"]),
         "verdict": comparison(summary),
+        "members": [(m["weight"], route(summary, plans, m["plans"])) for m in summary["members"]],
     }
 
 
@@ -117,11 +116,11 @@ def _facts(run: Run) -> dict[str, Any]:
     for name, kind in summary["columns"].items():
         kinds.setdefault(kind, []).append(name)
     return {
-        **_opening(summary),
+        **(opening := _opening(summary, plans)),
         "trust": trust(summary, run.config["data"], len(run.oof)),
         "plans": plans,
         "tried": distinct(plans),
-        "tree": plan_tree(plans, _members(summary, plans)),
+        "tree": plan_tree(plans, opening["members"]),
         "node_width": NODE_WIDTH,
         "leaderboard": leaderboard_rows(run.leaderboard, partial(route, summary, plans)),
         "progress": progress_chart(summary, events),

@@ -46,13 +46,9 @@ def plan_tree(plans: Mapping[str, Tried], members: Iterable[tuple[float, list[Tr
     def row_above(plan: Tried) -> float:
         """Of its nearest ancestor in the columns that are laid out already."""
         parent = parents.get(plan.id)
-        return (
-            -1
-            if parent is None
-            else nodes[parent].row
-            if parent in nodes
-            else row_above(plans[parent])
-        )
+        if parent is None:
+            return -1
+        return nodes[parent].row if parent in nodes else row_above(plans[parent])
 
     for at, column in enumerate(columns):
         # Children follow their parents' order, so that few lines cross.
