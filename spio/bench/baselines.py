@@ -19,7 +19,7 @@ from spio.core.settings.files import config_text
 from spio.data.prepare import Prepared, prepare
 from spio.harness.metrics import get_metric
 from spio.llm.client import connect
-from spio.llm.errors import Unavailable
+from spio.llm.messages import Unavailable
 from spio.llm.replies import code_of
 from spio.llm_agent.sharing import Sharing, quoted
 from spio.runtime.atomic import write_atomically

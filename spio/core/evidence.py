@@ -134,6 +134,4 @@ class Evidence:
 def facts_of(plan: Plan) -> dict[str, Any]:
     """What the journal and the summary say of a plan."""
     names = ("id", "name", "module", "round", "baseline", "source", "rationale")
-    return {name: getattr(plan, name) for name in names} | {
-        "parent": plan.parent.id if plan.parent else None
-    }
+    return {key: getattr(plan, key) for key in names} | {"parent": plan.parent and plan.parent.id}

@@ -9,8 +9,7 @@ from spio.grace.limits import MODELLING
 from spio.grace.prompts import STOP, read_reply, receipt, system_prompt, turn_prompt
 from spio.grace.records import EpisodeResult, EpisodeStep, Feedback, families, validated
 from spio.grace.regimes import Regime
-from spio.llm.errors import TooLong
-from spio.llm.messages import Reply
+from spio.llm.messages import Reply, TooLong
 
 
 @dataclass(frozen=True)

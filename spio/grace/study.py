@@ -26,8 +26,7 @@ from spio.grace.prompts import PARAPHRASES
 from spio.grace.regimes import REGIMES
 from spio.grace.scripted import SCRIPTED
 from spio.llm.client import LLM, connect
-from spio.llm.errors import Unavailable
-from spio.llm.messages import Reply
+from spio.llm.messages import Reply, Unavailable
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
 from spio.runtime.io.writing import write_csv

@@ -1,7 +1,7 @@
 """Holds the validation labels, and turns out-of-fold predictions into numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from spio.core.task import Table
 from spio.harness.folds import Folds
 from spio.harness.metrics import Metric
-from spio.harness.threshold import class_factors
+
+Factors = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Scorer:
         """The best decision threshold, for the metrics that have one."""
         if not self.metric.needs_labels:
             return None
-        return class_factors(predictions, lambda factors: self.loss(predictions, factors))
+        return best_factors(predictions, lambda factors: self.loss(predictions, factors))
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -110,3 +111,26 @@ class Scorer:
             scores.append(self.metric.score(self.y[rest], predictions[rest], weights, factors))
         scores = [score for score in scores if math.isfinite(score)]
         return float(np.std(scores) * np.sqrt(len(scores) - 1)) if scores else 0.0
+
+
+def best_factors(proba: np.ndarray, loss: Callable[[Factors], float]) -> Factors:
+    """What to multiply the probabilities by before taking the largest.
+
+    Two classes get a threshold t, as factors (t, 1 - t). More get one number, the power of their
+    frequencies to divide by, since a factor each would fit the noise of the rare ones.
+    """
+    if proba.shape[1] == 2:
+        spaced = np.quantile(proba[:, 1], np.linspace(0.005, 0.995, 40))
+        cuts = np.unique(np.r_[np.arange(2, 49) / 50, spaced.clip(1e-6, 1 - 1e-6)])
+        options, plain = np.column_stack([cuts, 1 - cuts]), int(np.abs(cuts - 0.5).argmin())
+    else:
+        options, plain = (
+            np.maximum(proba.mean(axis=0), 1e-6) ** -np.linspace(0, 1.2, 13)[:, None],
+            0,
+        )
+    losses = np.array([loss(tuple(option)) for option in options])
+    # The middle of a broad dip is a safer cut than the bottom of a narrow one.
+    window = np.hanning(9 if proba.shape[1] == 2 else 5)[1:-1]
+    padded = np.pad(losses, len(window) // 2, mode="edge")
+    best = int(np.convolve(padded, window, mode="valid").argmin())
+    return tuple(options[best if losses[best] < losses[plain] else plain].tolist())

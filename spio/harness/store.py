@@ -10,6 +10,25 @@ import numpy as np
 from spio.workers import wire
 
 
+@dataclass(frozen=True)
+class Features:
+    """Records are made from a worker's result by `msgspec.convert`, which checks the types."""
+
+    seconds: float
+    predict_seconds: float
+    outputs: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trained:
+    predictions: np.ndarray  # for the fold's validation rows
+    seconds: float
+    learning_seconds: float  # the part of `seconds` that later folds are spared
+    predict_seconds: float
+    learnt: dict[str, Any]
+    importance: dict[str, float]
+
+
 class FitStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -33,20 +52,3 @@ class FitStore:
         if value is None:
             raise FileNotFoundError(f"{self._folder / name} was removed while the run needed it.")
         return bytes(value["fitted"])
-
-
-@dataclass(frozen=True)
-class Features:
-    seconds: float
-    predict_seconds: float
-    outputs: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Trained:
-    predictions: np.ndarray  # for the fold's validation rows
-    seconds: float
-    learning_seconds: float  # the part of `seconds` that later folds are spared
-    predict_seconds: float
-    learnt: dict[str, Any]
-    importance: dict[str, float]

@@ -10,8 +10,7 @@ from typing import Any
 
 from spio.core.journal import Journal
 from spio.core.settings.llm import LLMSettings
-from spio.llm.errors import Exhausted, Rejected, Transient
-from spio.llm.messages import Provider, Reply, Request
+from spio.llm.messages import Exhausted, Provider, Rejected, Reply, Request, Transient
 from spio.llm.providers import check_settings, make_provider
 from spio.llm.providers.replay import recorded_replies
 from spio.llm.usage import Ledger, Tokens

@@ -1,4 +1,4 @@
-"""One question to an LLM, and its answer."""
+"""One question to an LLM, its answer, and how it can fail. Wrong settings raise InputError."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -38,3 +38,28 @@ def estimated_reply(request: Request, text: str, ending: Ending = "complete") ->
     asked = len((request.system + request.prompt).encode()) // 3
     answered = min(len(text.encode()) // 3, request.max_tokens)
     return Reply(text, asked, answered, ending, estimated=True)
+
+
+class Unavailable(Exception):
+    """This call has no answer. The caller goes on with what it has, and says why."""
+
+
+class TooLong(Unavailable):
+    """The prompt is more than the model's context, or the caps, allow. A shorter one may do."""
+
+
+class Exhausted(Unavailable):
+    """No later call will be answered either."""
+
+
+class Rejected(Exception):
+    """The provider refuses the key, the model or another setting."""
+
+
+class Transient(Exception):
+    """A rate limit, an overload, a time-out or a garbled response: worth another try."""
+
+    def __init__(self, reason: str, *, wait: float | None = None, billable: bool = False) -> None:
+        super().__init__(reason)
+        self.wait = wait  # seconds, if the provider named them
+        self.billable = billable  # whether the provider may have done the work regardless

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from spio.llm.errors import Exhausted, TooLong
+from spio.llm.messages import Exhausted, TooLong
 
 Tokens = tuple[int, int]  # of input and of output
 Prices = tuple[float, float]  # US dollars for a million of each

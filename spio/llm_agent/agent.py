@@ -9,9 +9,8 @@ from spio.core.plan import Module, Plan
 from spio.llm.messages import Reply
 from spio.llm_agent import answers
 from spio.llm_agent.conversation import Call, Conversation
-from spio.llm_agent.draft import Draft
 from spio.llm_agent.planner import Planner
-from spio.llm_agent.repair import Repair
+from spio.llm_agent.repair import Draft, Repair
 from spio.modules.agent import Agent, Context
 from spio.validators.smoke_test import Fault
 

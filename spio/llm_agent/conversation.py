@@ -11,8 +11,7 @@ from spio.core.settings import Settings
 from spio.core.task import Table
 from spio.harness.metrics.metric import Metric
 from spio.llm.client import connect
-from spio.llm.errors import Exhausted, TooLong, Unavailable
-from spio.llm.messages import Reply
+from spio.llm.messages import Exhausted, Reply, TooLong, Unavailable
 from spio.llm_agent.prompter import Prompt, Prompter
 from spio.llm_agent.sharing import Sharing
 from spio.modules.agent import Context

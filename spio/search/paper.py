@@ -12,8 +12,7 @@ from spio.llm.messages import Reply
 from spio.llm_agent import answers
 from spio.llm_agent.answers import Written
 from spio.llm_agent.conversation import Conversation
-from spio.llm_agent.draft import Draft
-from spio.llm_agent.repair import Repair
+from spio.llm_agent.repair import Draft, Repair
 from spio.modules.agent import Context
 from spio.search.finalize import Finalizer
 from spio.search.optimizer import choose

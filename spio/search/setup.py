@@ -139,15 +139,5 @@ def _gate(evaluator: Evaluator, settings: Settings, executor: Executor, journal:
         scored = evaluator.evidence.score_of(path)
         return evaluator.loss(path, sorted(scored.losses)) if scored else None
 
-    return Gate(
-        trainer.task,
-        trainer.table,
-        settings.checks,
-        executor,
-        journal,
-        trainer.metric,
-        settings.seed,
-        trainer.recipe,
-        one_fit,
-        loss,
-    )
+    given = trainer.task, trainer.table, settings.checks, executor, journal, trainer.metric
+    return Gate(*given, settings.seed, trainer.recipe, one_fit, loss)

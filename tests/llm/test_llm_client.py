@@ -9,7 +9,7 @@ from llm_support import Fail, Hang, Raw, Say, of_kind
 from spio.core.journal import Journal
 from spio.core.settings.llm import LLMSettings
 from spio.llm.client import connect
-from spio.llm.errors import Exhausted, TooLong, Unavailable
+from spio.llm.messages import Exhausted, TooLong, Unavailable
 from spio.llm.usage import totals
 from spio.runtime.errors import InputError
 

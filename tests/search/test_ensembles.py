@@ -4,7 +4,7 @@ import pytest
 from spio.ensembles.greedy import MOST_MEMBERS, greedy
 from spio.ensembles.spio_e import combine, top_k
 from spio.harness.metrics import get_metric
-from spio.harness.threshold import class_factors
+from spio.harness.scorer import best_factors
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -37,6 +37,6 @@ def test_a_rare_class_gets_a_lower_threshold_under_f1():
     chance = rng.beta(1, 8, 4000)
     y, proba = (rng.random(4000) < chance).astype(int), np.column_stack([1 - chance, chance])
     f1 = get_metric("f1", "binary")
-    factors = class_factors(proba, lambda factors: f1.loss(y, proba, None, factors))
+    factors = best_factors(proba, lambda factors: f1.loss(y, proba, None, factors))
     assert factors[0] < 0.3
     assert f1.score(y, proba, None, factors) > f1.score(y, proba) + 0.2

@@ -4,8 +4,7 @@ import sys
 import threading
 from pathlib import Path
 
-from spio.llm.errors import Exhausted
-from spio.llm.messages import Reply, Request, estimated_reply
+from spio.llm.messages import Exhausted, Reply, Request, estimated_reply
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from spio.core.journal import Event, read_events
-from spio.llm.errors import Unavailable
-from spio.llm.messages import Reply, Request
+from spio.llm.messages import Reply, Request, Unavailable
 from spio.runtime.errors import InputError
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from spio.llm.errors import Exhausted, Rejected, TooLong, Transient, Unavailable
+from spio.llm.messages import Exhausted, Rejected, TooLong, Transient, Unavailable
 from spio.runtime.errors import InputError
 
 NO_KEY = "no-key"  # local servers want none, but the SDKs insist on one

@@ -1,7 +1,7 @@
 """Splits one prediction among the row's cells, by sampled Shapley values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,7 @@ _MAX_STEPS = 30_000
 _BATCH_CELLS = 10_000_000
 
 
-@dataclass(frozen=True)
-class Shares:
+class Shares(NamedTuple):
     """`average` plus the sum of `effects` is the row's prediction."""
 
     average: float  # the prediction for the background rows
