@@ -20,8 +20,8 @@ LIBRARIES = (
     "scipy",
     "scikit-learn",
     "lightgbm",
+    "xgboost-cpu",  # AutoGluon and older releases of SPIO install it
     "xgboost",
-    "xgboost-cpu",
     "catboost",
 )
 _TOLERANCE = 1e-4  # of the predictions' range: above float32 noise, below any real change
@@ -33,14 +33,23 @@ def library_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
+            versions[pip_name(name)] = metadata.version(name)
     return versions
+
+
+def pip_name(distribution: str) -> str:
+    """xgboost-cpu is the same library, but would overwrite a user's xgboost, and lacks macOS.
+
+    >>> pip_name("scikit_learn"), pip_name("xgboost_cpu")
+    ('scikit-learn', 'xgboost')
+    """
+    return distribution.lower().replace("_", "-").replace("xgboost-cpu", "xgboost")
 
 
 @cache
 def runtime_digest() -> str:
     """Changes with the code of ours that stands between the fitted steps and a prediction."""
-    patterns = "encoding.py", "model.py", "pipeline.py", "plans.py", "trees/*.py"
+    patterns = "encoding.py", "model.py", "pipeline.py", "plans.py", "text.py", "trees/*.py"
     files = [file for pattern in patterns for file in sorted(Path(__file__).parent.glob(pattern))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
@@ -61,9 +70,9 @@ def check_predictions(
         problem = "no longer predicts its probe rows as it did"
     now = library_versions()
     changes = [
-        f"{name} {version}, now {now.get(name, 'not installed')}"
+        f"{pip_name(name)} {version}, now {now.get(pip_name(name), 'not installed')}"
         for name, version in stored.items()
-        if now.get(name) != version
+        if now.get(pip_name(name)) != version
     ]
     raise InputError(
         f"The model in {folder} {problem}. It was trained with other versions "

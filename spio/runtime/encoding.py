@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from .text import TEXT
+
 MAX_LEVELS = 250  # boosters bin a column into 255; rarer values share one level
 _FLOAT_LIMIT = 1e30  # fits float32, with room for sums
 
@@ -61,7 +63,7 @@ def original_names(encoding: Encoding) -> list[str]:
 
 def _factorised(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct texts, or -1 for a blank."""
-    text = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype("str")
+    text = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype(TEXT)
     codes, distinct = text.array.factorize()
     return codes, np.asarray(distinct).tolist()
 
@@ -80,7 +82,8 @@ def _numbers(frame: pd.DataFrame, numbers: list[Any], dates: list[Any]) -> np.nd
 
 def _days(cells: pd.Series) -> np.ndarray:
     if not types.is_timedelta64_dtype(cells):
-        cells = cells - pd.Timestamp("2000-01-01", tz=cells.dt.tz)
+        # pandas 2 counts nanoseconds, in which a difference overflows after 292 years.
+        cells = cells.dt.as_unit("us") - pd.Timestamp("2000-01-01", tz=cells.dt.tz)
     return (cells.dt.total_seconds() / 86_400).to_numpy(dtype=float, na_value=np.nan)
 
 

@@ -33,16 +33,18 @@ ANSWERS = {
     "torn": zipped({"train.csv.zip": "not a zip file"}),
     "rules": 403,
     "busy": 503,
+    "from a notebook": b'{"wasSuccessful": false, "errors": ["Cannot attach in a batch run"]}',
 }
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        slug = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["competitionName"]
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        slug = request.get("competitionName", "from a notebook")
         self.server.asked.append(slug)
         if self.server.down:
             return  # the connection closes with no answer
-        known = self.headers["Authorization"] == f"Bearer {TOKEN}"
+        known = f"Bearer {TOKEN}" in self.headers.values()
         answer = self.server.answers.get(slug, 404) if known else 401
         body = answer if isinstance(answer, bytes) else b""
         self.send_response(200 if body else answer)
@@ -129,6 +131,15 @@ def test_missing_and_wrong_credentials(server, monkeypatch):
     assert "made-up" not in str(caught.value)
     monkeypatch.delenv("KAGGLE_API_TOKEN")
     with pytest.raises(InputError, match=r"needs an account.*KAGGLE_API_TOKEN"):
+        load_card("kaggle:plain").load()
+
+
+def test_a_refusal_inside_a_kaggle_notebook(server, monkeypatch):
+    monkeypatch.setenv("KAGGLE_KERNEL_RUN_TYPE", "Batch")
+    monkeypatch.setenv("KAGGLE_DATA_PROXY_URL", f"http://127.0.0.1:{server.server_port}")
+    for name in ("KAGGLE_USER_SECRETS_TOKEN", "KAGGLE_DATA_PROXY_TOKEN"):
+        monkeypatch.setenv(name, TOKEN)
+    with pytest.raises(InputError, match=r"Cannot attach in a batch run.*Add Input"):
         load_card("kaggle:plain").load()
 
 

@@ -154,3 +154,9 @@ def test_requirements_pin_what_trained_the_model_and_name_what_they_cannot():
     text, unknown = requirements(["import lightgbm, json\nimport my_helpers, spio"], trained)
     assert {"lightgbm==4.0.1", "scikit-learn==1.2.3"} <= set(text.splitlines())
     assert "catboost" not in text and unknown == ["my_helpers", "spio"]
+
+
+@pytest.mark.parametrize("name", ["xgboost", "xgboost-cpu"])
+def test_requirements_never_ask_for_the_build_that_overwrites_xgboost(name):
+    text, _ = requirements(["import xgboost"], {"python": "3.11.1", name: "3.0.1"})
+    assert [line for line in text.splitlines() if "xgboost" in line] == ["xgboost==3.0.1"]

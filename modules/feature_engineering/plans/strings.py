@@ -26,7 +26,7 @@ class StringParts(Step):
             if kind == "number":
                 new[name] = np.array([whole_number(part) for part in found])[codes]
             else:
-                new[name] = pd.array(found, dtype="str").take(codes)
+                new[name] = pd.array(found, dtype=X[source].dtype).take(codes)
         return with_columns(X, new)
 
 

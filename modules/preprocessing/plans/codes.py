@@ -11,7 +11,8 @@ COLUMNS: list[str] = []
 
 class CodesAsLabels(Step):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        return with_columns(X, {f"{name} as label": X[name].astype("str") for name in COLUMNS})
+        labels = X[COLUMNS].astype("str").mask(X[COLUMNS].isna())  # pandas 2 would write "nan"
+        return with_columns(X, {f"{name} as label": labels[name] for name in COLUMNS})
 
 
 def build(task: Any) -> CodesAsLabels:

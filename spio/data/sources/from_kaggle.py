@@ -47,6 +47,12 @@ def _download(slug: str) -> Path:
             return Path(kagglehub.competition_download(slug))
     except kagglehub.exceptions.UnauthenticatedError:
         raise InputError(f"Kaggle needs an account to download '{slug}'. {_CREDENTIALS}") from None
+    except kagglehub.exceptions.BackendError as error:  # in Kaggle's notebooks, for any refusal
+        raise InputError(
+            f"Kaggle refused '{slug}' ({str(error)[:300]}). Check the name, and accept the rules "
+            f"at https://www.kaggle.com/competitions/{slug}/rules. In a Kaggle notebook, add the "
+            "competition with 'Add Input'."
+        ) from None
     except requests.HTTPError as error:
         status = None if error.response is None else error.response.status_code
         raise InputError(_refusal(slug, status)) from None

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from importlib import metadata
 
+from spio.runtime.compatibility import pip_name
+
 # Needed whether or not a file imports them: the pickles hold their objects.
 _ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
 _PYTEST = "pytest>=8"
@@ -13,17 +15,18 @@ _PYTEST = "pytest>=8"
 def requirements(sources: Iterable[str], trained_with: Mapping[str, str]) -> tuple[str, list[str]]:
     """requirements.txt, and the imports that no installed library accounts for."""
     owners = metadata.packages_distributions()
+    versions = {pip_name(name): version for name, version in trained_with.items()}
     wanted, unknown = set(_ALWAYS), []
     for module in sorted({name for source in sources for name in imported(source)}):
         if module in owners and module != "spio":
-            names = {name.lower().replace("_", "-") for name in owners[module]}
-            wanted |= names & trained_with.keys() or names
+            names = set(map(pip_name, owners[module]))
+            wanted |= names & versions.keys() or names
         else:
             unknown.append(module)
     lines = [f"# The model was trained under Python {trained_with['python']}."]
     for name in sorted(wanted):
-        if version := trained_with.get(name) or _installed(name):
-            lines += _pins(name, version)
+        if version := versions.get(name) or _installed(name):
+            lines.append(f"{name}=={version}")
     return "\n".join([*lines, f"{_PYTEST}  # for the tests alone", ""]), unknown
 
 
@@ -47,12 +50,3 @@ def _installed(name: str) -> str | None:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
         return None
-
-
-def _pins(name: str, version: str) -> list[str]:
-    if name == "xgboost-cpu":  # which has no wheel for macOS
-        return [
-            f"xgboost-cpu=={version}; sys_platform != 'darwin'",
-            f"xgboost=={version}; sys_platform == 'darwin'",
-        ]
-    return [f"{name}=={version}"]
