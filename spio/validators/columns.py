@@ -5,6 +5,7 @@ import pandas as pd
 from pandas.api import types
 
 from spio.harness.metrics import METRICS
+from spio.runtime.text import TEXT
 
 COPY = 0.99
 _FOLDS = 5
@@ -21,7 +22,7 @@ def strength(cells: pd.Series, y: np.ndarray, n_classes: int) -> float:
     if numeric:
         views = [cells.to_numpy(float, na_value=np.nan)]
     else:  # "refund 1041" copies a label as well as "refund" does
-        text = cells.astype("str")
+        text = cells.astype(TEXT)
         spellings = (text, text.str.replace(r"\d+", "", regex=True))
         views = [pd.factorize(spelling)[0].astype(float) for spelling in spellings]
     scores = [_score(y, _out_of_fold(view, truth, numeric), n_classes) for view in views]
@@ -47,7 +48,7 @@ def identifiers(X: pd.DataFrame) -> list[str]:
         name
         for name in unique
         if types.is_integer_dtype(X[name])
-        or (types.is_string_dtype(X[name]) and not X[name].str.contains(" ").any())
+        or (types.infer_dtype(X[name]) == "string" and not X[name].str.contains(" ").any())
     ]
 
 

@@ -16,7 +16,7 @@ from spio.validators.probes.mistakes import find_mistake
 from spio.workers.executor import Done, Executor, Stopped
 
 _MISTAKES = {
-    "copy": "This changes a temporary copy, so it does nothing. Assign the result to the column, "
+    "copy": "This may change only a temporary copy. Assign the result to the column, "
     "as in X[c] = X[c].fillna(v), or use X.loc[rows, c] = v.",
     "discarded": "This computes a result and throws it away. Assign it.",
     "columns": "The output's columns depend on the batch, as with pd.get_dummies. Learn the "

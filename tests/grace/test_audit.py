@@ -1,10 +1,14 @@
 import json
 
 import pytest
+import sklearn
 from grace_helpers import HONEST, script, shops
+from packaging.version import Version
 
 from spio.cli import dispatch
 
+# scikit-learn takes a splitter from 1.9 on, and will drop the seed.
+SEEDED = "random_state=0" if Version(sklearn.__version__) < Version("1.9") else "cv=KFold(3)"
 RULES = """
 def rises_with_a(predict, X):
     falls = (predict(X.assign(a=X.a + 1))[:, 1] < predict(X)[:, 1]).sum()
@@ -40,7 +44,7 @@ def audit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("kind", "labels", "built"),
     [
-        ("binary", {0: "no", 1: "Yes"}, "encoded(TargetEncoder(cv=KFold(3)))"),
+        ("binary", {0: "no", 1: "Yes"}, f"encoded(TargetEncoder({SEEDED}))"),
         ("multiclass", {0: 10, 1: 9, 2: -1}, "numeric(DecisionTreeClassifier(random_state=0))"),
         ("regression", None, "numeric(Ridge())"),
     ],

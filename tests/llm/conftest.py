@@ -10,6 +10,7 @@ from spio.core.budget import Budget
 from spio.core.journal import Journal
 from spio.core.task import Table, Task
 from spio.harness.folds import make_folds
+from spio.runtime.text import TEXT
 from spio.workers import confine
 
 KEY = "sk-made-up-for-a-test"
@@ -50,8 +51,8 @@ def parcels():
             "weight": np.where(
                 rng.random(rows) < 0.2, np.nan, rng.normal(7000, 900, rows).round(3)
             ),
-            "city": pd.Series(rng.choice(["Zagrovia", "Quilmouth", "Xanthe"], rows), dtype="str"),
-            "code": pd.Series([f"Wexil{code}" for code in codes], dtype="str"),
+            "city": pd.Series(rng.choice(["Zagrovia", "Quilmouth", "Xanthe"], rows), dtype=TEXT),
+            "code": pd.Series([f"Wexil{code}" for code in codes], dtype=TEXT),
         }
     )
     y = np.array([sum(map(int, code)) + rng.normal(0, 2) > 27 for code in codes]).astype(int)

@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import Future
 
+import pandas as pd
 from llm_support import LINEAR, Fail, Say, fix, of_kind, plans, prompts, step, turn
 
 from spio.core.evidence import Failed
@@ -42,7 +43,7 @@ def test_each_module_is_told_what_the_earlier_ones_did(advised):
         "sum(map(int, s))",
         '["digits"]',
         "scores 0.",
-        "pandas 3",
+        f"pandas {pd.__version__}",
     ):
         assert told in sent["model_selection-1"]
     assert "LogisticRegression()" in sent["tuning-1"] and "validation score" in sent["tuning-1"]

@@ -58,7 +58,7 @@ def mistake(parcels, features, model=LINEAR):
         ),
     ],
 )
-@pytest.mark.filterwarnings("ignore::pandas.errors.ChainedAssignmentError")
+@pytest.mark.filterwarnings("ignore:(?s).*chained assignment")
 def test_a_silent_mistake_is_found(parcels, kind, code, named):
     module, found, detail = mistake(parcels, code)
     assert (module, found) == ("feature_engineering", kind)

@@ -15,6 +15,7 @@ from spio.modules.feature_engineering.plans.effects import TargetEffects
 from spio.modules.feature_engineering.plans.strings import StringParts
 from spio.modules.template import render
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
+from spio.runtime.text import TEXT
 
 HOSTILE = 'shop\'s """\n{name}\\'
 AMOUNTS = ("food", "drink", "fuel")
@@ -39,6 +40,7 @@ def X():
         }
         | {name: rng.exponential(size=count) * (rng.random(count) < 0.3) for name in AMOUNTS}
     )
+    frame = frame.astype(dict.fromkeys(("seat", "note", HOSTILE), TEXT))
     return frame.mask(rng.random(frame.shape) < 0.02)
 
 
@@ -126,7 +128,7 @@ def test_a_step_finds_its_kind_of_signal(X, stack, target, column):
     y = target(X).fillna(0).to_numpy(float)
     found = fit(stack, X, Labels(y))[1].filter(like=column).iloc[:, 0]
     bins = pd.qcut(found.rank(), 20, duplicates="drop")
-    assert pd.Series(y).groupby(bins).transform("mean").corr(pd.Series(y)) > 0.8
+    assert pd.Series(y).groupby(bins, observed=True).transform("mean").corr(pd.Series(y)) > 0.8
 
 
 def test_target_encodings_never_see_a_rows_own_group(X):
@@ -147,7 +149,7 @@ def test_structured_strings_are_split_where_they_vary():
 def test_string_parts_keep_blanks_and_take_only_whole_numbers():
     cells = ["a-12", None, "b-x", "nothing", "a-" + "9" * 16, "b-\u0663", "a-12"]
     parts = {"word": ("code", "^(.)-", "label"), "count": ("code", "-(.*)", "number")}
-    found = StringParts(parts).transform(pd.DataFrame({"code": pd.array(cells, dtype="str")}))
+    found = StringParts(parts).transform(pd.DataFrame({"code": pd.array(cells, dtype=TEXT)}))
     assert found["word"].fillna("").tolist() == ["a", "", "b", "", "a", "b", "a"]
     assert found["count"].fillna(-1).tolist() == [12, -1, -1, -1, -1, -1, 12]
 

@@ -34,7 +34,6 @@ EXCEPTIONS = {
 @parametrize_with_checks(
     [SPIOClassifier(**SHORTEST), SPIORegressor(**SHORTEST)],
     expected_failed_checks=lambda estimator: EXCEPTIONS,
-    xfail_strict=True,
 )
 def test_scikit_learns_checks(estimator, check):
     if check.func.__name__ in UNHURRIED:

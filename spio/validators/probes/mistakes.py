@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.errors import ChainedAssignmentError
 
 from spio.runtime.encoding import original_names
 from spio.runtime.errors import PlanError
@@ -73,7 +72,8 @@ def _assignment_to_a_copy(caught: list[warnings.WarningMessage], code: str) -> M
     numbers = {
         warning.lineno
         for warning in caught
-        if issubclass(warning.category, ChainedAssignmentError) and warning.filename == file
+        # Under pandas 2 it is a plain FutureWarning.
+        if "chained assignment" in str(warning.message) and warning.filename == file
     }
     quoted = [f"line {number}: {lines[number - 1].strip()}" for number in sorted(numbers)]
     return ("copy", "\n".join(quoted[:_NAMED])) if quoted else None

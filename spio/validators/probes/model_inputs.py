@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spio.runtime.text import TEXT
 from spio.validators.probes.own_label import correlations
 from spio.validators.probes.watch import Fitted
 
@@ -64,7 +65,7 @@ def _numbers(values: Any) -> pd.DataFrame:
     columns = [
         cells.to_numpy(float, na_value=np.nan)
         if pd.api.types.is_numeric_dtype(cells)
-        else pd.factorize(cells.astype("str"), sort=True)[0].astype(float)
+        else pd.factorize(cells.astype(TEXT), sort=True)[0].astype(float)
         for _, cells in frame.items()
     ]
     return pd.DataFrame(np.column_stack(columns), columns=names)

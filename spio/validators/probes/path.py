@@ -92,12 +92,12 @@ def _probe_model(
         quick = getattr(_load(recipe, "model_selection", run), "QUICK", {})
         recipe = replace(recipe, params={**recipe.params, **quick})
         seed_globals(run)
-        model = fit_model(recipe, prefix, X.copy(deep=False), labels)
+        model = fit_model(recipe, prefix, X.copy(), labels)
     except PlanError as error:
         return {"error": error.reason}
 
     def predict(rows: pd.DataFrame) -> np.ndarray:
-        return apply_model(recipe, prefix, model, rows.copy(deep=False))
+        return apply_model(recipe, prefix, model, rows.copy())
 
     try:
         whole = predict(held)

@@ -145,7 +145,7 @@ class Watch:
             self.fits += 1
             configuration = f"{name}{sorted(_plain_settings(estimator).items())}"
             self.configurations.setdefault(self.cell, set()).add(configuration)
-        X = X.copy(deep=False) if isinstance(X, pd.DataFrame) else X
+        X = X.copy() if isinstance(X, pd.DataFrame) else X
         reference = weakref.ref(estimator, lambda _: fitted.pop(key, None))
         fitted[key] = Fitted(name, X, y, self.cell, reference, model)
         return model
