@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from spio import InputError, load
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
-from spio.runtime.compatibility import library_versions
+from spio.runtime.compatibility import library_versions, pip_name
 
 STORED = Path(__file__).with_name("stored_run")
 
@@ -130,7 +130,7 @@ def test_the_stored_run_of_format_1_still_works():
     except InputError as error:
         # Only a library's new version may excuse a refusal; a change of ours never does.
         stored, now = run.summary["versions"], library_versions()
-        assert any(now.get(name) != stored[name] for name in stored.keys() - {"spio"})
+        assert any(now.get(pip_name(name)) != stored[name] for name in stored.keys() - {"spio"})
         assert "refit: spio fit config=" in str(error)
     else:
         found = model.predict_proba(expected.drop(columns="expected"))[:, 1]
