@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state, estimator_html_repr
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from spio.api import arrays
 from spio.api.fit import fit
@@ -71,7 +71,7 @@ class _Estimator(BaseEstimator):
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
         frame, settings = arrays.as_frame(X, MIN_ROWS), self._settings()
-        target, y = arrays.target_name(y, settings.data), column_or_1d(y, warn=True)
+        target, y = arrays.target_name(y, settings.data), arrays.as_column(y)
         values, task = self._target(y)
         data = replace(settings.data, task=task)
         table, data = arrays.training_table(frame, target, values, sample_weight, groups, data)
@@ -81,8 +81,8 @@ class _Estimator(BaseEstimator):
                 run, interrupted = fit(settings, source=table, report=False), False
             except Interrupted as interruption:
                 run, interrupted = interruption.run, True
-            labels = None if task == "regression" else y
-            Notes.of_fit(run, table, frame.shape[1], arrays.has_names(frame), labels).write(run)
+            labels = None if task == "regression" else arrays.as_labels(y)
+            Notes.of_fit(run, table, frame, labels).write(run)
             self._adopt(run)
         _warn(self.summary_["warnings"])
         if interrupted:
@@ -102,7 +102,7 @@ class _Estimator(BaseEstimator):
         from spio.output.explain.rows import importance_on
 
         table, held = self._frame(X), self._held
-        table[held.schema.target] = self._target(column_or_1d(y))[0]
+        table[held.schema.target] = self._target(arrays.as_column(y))[0]
         return importance_on(held.model, held.schema, self.summary_["metric"], table)
 
     def explain(self, row: Any, label: object = None) -> "Reasons":
@@ -114,7 +114,7 @@ class _Estimator(BaseEstimator):
         rows, held = self._conformed([row] if np.ndim(row) == 1 else row), self._held
         return explain_row(held.model, held.schema, held.background, rows, label)
 
-    def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
+    def _target(self, y: Any) -> tuple[Any, str]:
         """The target's column, and the kind of task."""
         raise NotImplementedError
 
@@ -146,6 +146,9 @@ class _Estimator(BaseEstimator):
         frame = arrays.as_frame(X)
         if self._notes.named and arrays.has_names(frame):
             return frame
+        given, keys = list(map(str, frame.columns)), self._notes.keys or self._notes.columns
+        if hasattr(X, "columns") and given != keys and sorted(given) == sorted(keys):
+            frame = frame.set_axis(given, axis=1)[keys]  # the same numbers, in another order
         if frame.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
@@ -202,19 +205,22 @@ class SPIOClassifier(ClassifierMixin, _Estimator):
         proba[:, self._places()] = values
         return proba
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, for any labels that `fit` takes."""
+        return float(super().score(X, arrays.as_labels(y), sample_weight))
+
     def _places(self) -> np.ndarray:
         """Where each of the model's classes is in `classes_`."""
         return np.array(
             [self._notes.numbers.index(k) for k in range(len(self.summary_["classes"]))]
         )
 
-    def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
-        if blank := int(pd.isna(y).sum()):
-            raise InputError(f"Input y contains NaN in {blank:,} rows. Leave those rows out.")
-        check_classification_targets(y)
-        labels, codes = np.unique(y, return_inverse=True)
-        texts = np.array([str(label) for label in labels], dtype=object)
-        return texts[codes], "multiclass" if len(labels) > 2 else "binary"
+    def _target(self, y: Any) -> tuple[Any, str]:
+        check_classification_targets(values := arrays.as_labels(y))
+        labels, codes = np.unique(values, return_inverse=True)
+        texts = np.array([str(label) for label in labels], dtype=object)[codes]
+        column = pd.Categorical(texts) if isinstance(y, pd.Categorical) else texts
+        return column, "multiclass" if len(labels) > 2 else "binary"
 
 
 class SPIORegressor(RegressorMixin, _Estimator):
@@ -223,8 +229,8 @@ class SPIORegressor(RegressorMixin, _Estimator):
     def predict(self, X: Any) -> np.ndarray:
         return self._values(X)
 
-    def _target(self, y: np.ndarray) -> tuple[np.ndarray, str]:
-        return check_array(y, dtype=float, ensure_2d=False, input_name="y"), "regression"
+    def _target(self, y: Any) -> tuple[Any, str]:
+        return arrays.as_numbers(y), "regression"
 
 
 def load(folder: str | os.PathLike[str]) -> SPIOClassifier | SPIORegressor:

@@ -19,7 +19,7 @@ from spio.api.inputs import FitInputs
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
-from spio.data.submission import submission_frame
+from spio.data.submission import Submission
 from spio.harness.predicting import predict_in_workers
 from spio.llm.usage import totals
 from spio.output.lock import remove_work
@@ -147,15 +147,15 @@ class Finisher:
         test, schema = self.inputs.test, self.inputs.data.schema
         assert test is not None
         wants_proba = schema.kind != "regression" and not self.inputs.metric.needs_labels
+        said = self.settings.metric, self.settings.data.positive
         try:
-            predictions = tested.result()
-            frame, warnings = submission_frame(
-                schema, test.raw, test.path, predictions, model.decide(predictions), wants_proba
-            )
+            values = tested.result()
+            submission = Submission(schema, values, model.decide(values), wants_proba, *said)
+            frame = submission.frame(test.raw, test.path)
         except (InputError, PlanError) as error:
             self.journal.warn(f"The model is saved, but submission.csv was not written. {error}")
             return
-        for text in warnings:
+        for text in submission.warnings:
             self.journal.warn(text)
         write_csv(frame, self.folder / "submission.csv")
 

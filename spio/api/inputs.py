@@ -7,7 +7,8 @@ import pandas as pd
 
 from spio.core.settings import Settings
 from spio.data.prepare import Prepared, prepare, read_options
-from spio.harness.metrics import Metric, get_metric
+from spio.data.target import assumed_positive
+from spio.harness.metrics import METRICS, Metric, get_metric
 from spio.runtime.io.reading import RawTable, Source
 from spio.validators.rules import check_rules, forbidden
 
@@ -39,14 +40,16 @@ def read_inputs(source: Source, settings: Settings) -> FitInputs:
     metric = get_metric(settings.metric, data.task.kind)
     for table in filter(None, (data.table, data.holdout)):
         metric.check_target(table.y)
+    warnings = list(data.warnings)
+    one_sided = metric.name in ("f1", "average_precision") or metric.name not in METRICS
+    if one_sided and settings.data.positive is None:
+        warnings += assumed_positive(data.task.classes, f"metric={metric.name}")
     if settings.data.test is None:
-        return FitInputs(data, metric, None, data.warnings)
+        return FitInputs(data, metric, None, warnings)
     path = Path(settings.data.test).expanduser()
     raw = data.schema.read(path, read_options(settings.data))
-    X, warnings = data.schema.conform(raw)
-    return FitInputs(
-        data, metric, TestRows(path, raw, X), [*data.warnings, *raw.warnings, *warnings]
-    )
+    X, notes = data.schema.conform(raw)
+    return FitInputs(data, metric, TestRows(path, raw, X), [*warnings, *raw.warnings, *notes])
 
 
 def _prepare(source: Source, settings: Settings) -> Prepared:

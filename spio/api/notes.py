@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from spio.api.arrays import has_names
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.storage import FORMAT, damaged, read_versioned
@@ -18,20 +19,20 @@ _FILE = "estimator.json"
 @dataclass(frozen=True)
 class Notes:
     columns: list[str]  # of X, in its order
-    named: bool  # false if X was an array, and the names are ours
+    named: bool  # false if X was an array, or its names were all numbers
     labels: list[object]  # `classes_`; none in regression
     dtype: str
     # The model's class for each label. None if its rows were left out, as those of "" are.
     numbers: list[int | None]
+    keys: list[str] | None = None  # those numbers, as text; older estimators have none
 
     @classmethod
-    def of_fit(
-        cls, run: Run, table: pd.DataFrame, width: int, named: bool, y: np.ndarray | None
-    ) -> Self:
-        """X is the first `width` columns of `table`. `y` is None in regression."""
-        columns = list(table.columns[:width])
+    def of_fit(cls, run: Run, table: pd.DataFrame, X: pd.DataFrame, y: np.ndarray | None) -> Self:
+        """`table` begins with the columns of X. `y` is None in regression."""
+        columns, named = list(table.columns[: X.shape[1]]), has_names(X)
+        keys = None if named else list(map(str, X.columns))
         if y is None:
-            return cls(columns, named, [], "O", [])
+            return cls(columns, named, [], "O", [], keys)
         labels, codes = np.unique(y, return_inverse=True)
         spelled = {text: number for number, text in enumerate(run.schema.classes)}
         numbers = [spelled.get(str(label)) for label in labels]
@@ -39,7 +40,7 @@ class Notes:
             rows = run.schema.labelled(table)
             found = dict(zip(codes[rows.rows].tolist(), rows.y.tolist(), strict=True))
             numbers = [found.get(code) for code in range(len(labels))]
-        return cls(columns, named, labels.tolist(), labels.dtype.str, numbers)
+        return cls(columns, named, labels.tolist(), labels.dtype.str, numbers, keys)
 
     @classmethod
     def read(cls, run: Run) -> Self:
@@ -50,6 +51,7 @@ class Notes:
             columns = list(run.schema.kinds)
             return cls(columns, True, labels[order].tolist(), labels.dtype.str, order.tolist())
         content = read_versioned(file)
+        content.setdefault("keys", None)
         try:
             return cls(*(content[name] for name in cls.__dataclass_fields__))
         except KeyError as error:

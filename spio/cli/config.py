@@ -1,6 +1,7 @@
 """Turns a command's `key=value` arguments into a settings dataclass, by way of Hydra."""
 
 import re
+import time
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from types import NoneType
@@ -14,8 +15,8 @@ from spio.runtime.errors import InputError
 
 T = TypeVar("T")
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ITEM = re.compile(rf"\s*({_QUOTED}|[^,]*?)\s*(?:,|\Z)", re.DOTALL)
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ITEM = re.compile(rf"\s*({QUOTED}|[^,]*?)\s*(?:,|\Z)", re.DOTALL)
 
 
 @dataclass
@@ -59,7 +60,7 @@ def _tree(overrides: list[str], cls: type) -> Tree:
     groups: list[str] = []
     values: list[str] = []
     literal: Tree = {}
-    for key, text in _pairs(overrides).items():
+    for key, text in pairs(overrides).items():
         steps, hint = locate(cls, key)
         kinds = options(hint)
         if key == "preset" and (GROUPS / key).is_dir() and text not in ("", "null"):
@@ -79,8 +80,9 @@ def _tree(overrides: list[str], cls: type) -> Tree:
     return merged(_compose([*groups, *values]) if groups or values else {}, literal)
 
 
-def _pairs(overrides: list[str]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
+def pairs(overrides: list[str]) -> dict[str, str]:
+    """Text by key. Of two for one key, the later wins."""
+    found: dict[str, str] = {}
     for override in overrides:
         key, equals, text = override.partition("=")
         if key.startswith("-"):
@@ -90,14 +92,18 @@ def _pairs(overrides: list[str]) -> dict[str, str]:
             raise InputError(
                 f"Expected key=value, not '{override}'. Put a value that has spaces in quotes."
             )
-        pairs.pop(key.lstrip("+"), None)
-        pairs[key.lstrip("+")] = text
-    return pairs
+        if (key := key.lstrip("+")) in ("hydra.run.dir", "hydra.sweep.dir"):
+            key, text = "out", re.sub(r"\$\{now:(.*?)\}", lambda now: time.strftime(now[1]), text)
+            if "${" in text:
+                raise InputError(f"In {override}, only ${{now:FORMAT}} can be filled in.")
+        found.pop(key, None)
+        found[key] = text
+    return found
 
 
 def _unquoted(text: str) -> str:
     """Takes off Hydra's quotes, for those who are used to adding them."""
-    if re.fullmatch(_QUOTED, text, re.DOTALL):
+    if re.fullmatch(QUOTED, text, re.DOTALL):
         return text[1:-1].replace("\\" + text[0], text[0])
     return text
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from spio.bench.ablations import load_ablations
 from spio.bench.cell import LLM_SYSTEMS, PROBLEM_KEYS, SYSTEMS, Cell
-from spio.cli.config import fit_settings, parse
-from spio.cli.multirun import FLAGS, check_size, combinations, pairs, values
+from spio.cli.config import fit_settings, pairs, parse
+from spio.cli.multirun import FLAGS, check_size, combinations, values
 from spio.core.settings import Settings
 from spio.core.settings.keys import locate
 from spio.core.settings.limits import check_settings, one_of

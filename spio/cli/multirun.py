@@ -6,27 +6,15 @@ import os
 import re
 from collections.abc import Mapping
 
+from spio.cli.config import QUOTED
 from spio.runtime.errors import InputError
 
 FLAGS = ("-m", "--multirun")
 
 _MOST_CELLS = 100_000
 _FUNCTION = re.compile(r"(range|choice|sort|shuffle|int|float|interval|glob|tag)\(.*\)", re.DOTALL)
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A quote counts only where a value starts, so that the apostrophe in `owner's` stays a letter.
-_TOKEN = re.compile(rf"(?:\A|(?<=[,\[{{:]))\s*(?:{_QUOTED})|.", re.DOTALL)
-
-
-def pairs(overrides: list[str]) -> dict[str, str]:
-    """Text by key. Of two for one key, the later wins."""
-    found: dict[str, str] = {}
-    for override in overrides:
-        key, equals, text = override.partition("=")
-        if not equals or not key or key.startswith("-"):
-            raise InputError(f"Expected key=value, with no dashes, not '{override}'.")
-        found.pop(key.lstrip("+"), None)
-        found[key.lstrip("+")] = text
-    return found
+_TOKEN = re.compile(rf"(?:\A|(?<=[,\[{{:]))\s*(?:{QUOTED})|.", re.DOTALL)
 
 
 def values(key: str, text: str) -> list[str]:

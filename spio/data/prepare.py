@@ -16,7 +16,7 @@ from spio.data.kinds import learn_column
 from spio.data.repeats import cell_hashes, duplicate_warning, fingerprint, row_hashes
 from spio.data.roles import Roles, find_roles
 from spio.data.screening import screen
-from spio.data.target import check_learnable, read_target
+from spio.data.target import check_learnable, read_target, with_positive
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, as_frame
 from spio.runtime.errors import InputError
 from spio.runtime.io.options import Hints, ReadOptions
@@ -57,6 +57,7 @@ def prepare(
     if not len(raw.frame):
         raise InputError(f"There are no rows in {raw.name}.")
     target = read_target(roles.target, raw.frame[roles.target], raw.spelling, data.task)
+    target = with_positive(target, data.positive)
     governors = {role: _governor(raw, roles, role) for role in roles.governors}
     series = {role: (column, raw.frame[column.name]) for role, column in governors.items()}
     governed = govern(series, target.known, raw.spelling)

@@ -1,7 +1,7 @@
 """Reads the target, and decides what kind of task it sets."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from spio.runtime.io.cells import (
 from spio.runtime.io.names import name_words
 from spio.runtime.io.numerals import is_number, to_number
 from spio.runtime.io.options import Spelling
-from spio.runtime.phrases import counted, listed, quoted
+from spio.runtime.phrases import counted, did_you_mean, listed, quoted
 
 MAX_CLASSES = 1000
 MIN_ROWS = 4
@@ -49,6 +49,38 @@ def read_target(name: str, series: pd.Series, spelling: Spelling, task: str | No
         if task or (not codes and _is_quantity(name, numbers)):
             return _quantity(name, numbers.require_certain(), inferred=task is None)
     return _classes(name, cells_of(series, str.strip), task)
+
+
+def with_positive(target: Target, label: str | None) -> Target:
+    """With `label` as the second of its two classes, which all that follows takes for positive."""
+    if label is None or class_number(target.classes, label) == 1:
+        return target
+    return replace(target, classes=target.classes[::-1], y=1 - target.y)
+
+
+def class_number(classes: tuple[str, ...], positive: str) -> int:
+    """Which of two classes `data.positive` names."""
+    if len(classes) != 2:
+        found = f"has {counted(len(classes), 'class', 'classes')}" if classes else "is a quantity"
+        raise InputError(f"data.positive is for two classes, and the target {found}. Leave it out.")
+    if (number := int(match_levels([positive.strip()], classes)[0])) < 0:
+        raise InputError(
+            f"data.positive cannot be {quoted(positive)}; the classes are {listed(classes)}."
+            + did_you_mean(positive, classes)
+        )
+    return number
+
+
+def assumed_positive(classes: tuple[str, ...], user: str) -> list[str]:
+    """A warning that `user` rests on a guess, unless the labels say which of them is positive."""
+    keys = [value_key(label) for label in classes]
+    if len(keys) != 2 or is_truth(set(keys)) or keys[1] in ("1", "positive"):
+        return []
+    return [
+        f"{user} takes {quoted(classes[1])} for the positive class, only because it sorts last. "
+        f"Set data.positive to {quoted(classes[0])} if that is the one to find, or to "
+        f"{quoted(classes[1])} to confirm."
+    ]
 
 
 def check_learnable(name: str, target: Target, rows: np.ndarray) -> list[str]:

@@ -26,7 +26,7 @@ class RawRows:
     file: str
     kind: str
     target: str
-    classes: tuple[Any, ...]  # sorted as scikit-learn sorts them
+    classes: tuple[Any, ...]  # as scikit-learn sorts them, unless data.positive is set
     X: pd.DataFrame
     y: np.ndarray
     positions: np.ndarray  # in the file
@@ -63,7 +63,7 @@ def read_rows(data: DataSettings, seed: int) -> RawRows:
     if task.classes:
         spelt = _as_pandas_reads(pd.DataFrame({"class": task.classes}), na_filter=False)
         labels = spelt["class"].tolist() if spelt["class"].is_unique else list(task.classes)
-        classes = tuple(sorted(labels))
+        classes = tuple(sorted(labels) if data.positive is None else labels)
         y = np.array([classes.index(label) for label in labels])[y]
     splitting = table.rows, table.groups, table.times, roles.governors
     return RawRows(file, task.kind, task.target, classes, X, y, *splitting)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from spio.data.submission import submission_frame
+from spio.data.submission import Submission
 from spio.runtime.errors import InputError
 from spio.runtime.io.writing import write_csv
 from spio.runtime.schema import Schema
@@ -113,8 +113,7 @@ def test_submission(sample, expected, warning, orchard, saved, prepared, mention
     if sample:
         saved(sample, "sample_submission.csv")
     proba = np.array([[0.25, 0.75], [0.875, 0.125]])
-    frame, warnings = submission_frame(
-        schema, schema.read(path), path, proba, proba.argmax(1), True
-    )
+    submission = Submission(schema, proba, proba.argmax(1), True, positive="ready")
+    frame, warnings = submission.frame(schema.read(path), path), submission.warnings
     assert frame.to_csv(index=False, lineterminator="\n") == expected
     assert mentions(warnings, warning) if warning else not warnings

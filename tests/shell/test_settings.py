@@ -1,5 +1,6 @@
 """From `key=value` arguments, or Python values, to settings."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spio.cli import dispatch
 from spio.cli.config import fit_settings
 from spio.core.settings import Settings
 from spio.core.settings.files import config_text, settings_from
@@ -69,6 +71,24 @@ def test_numpy_values_and_paths_become_plain_ones():
     assert config_text(chosen) == config_text(fit_settings(arguments))
 
 
+def test_a_name_or_a_label_may_be_a_number():
+    data = settings_from({"data.drop": [2022, "a"], "data.time": 3, "data.positive": np.True_}).data
+    assert (data.drop, data.time, data.positive) == (["2022", "a"], "3", "True")
+
+
+def test_hydras_folder_is_out():
+    assert fit_settings(["out=a", "hydra.run.dir=b c"]).out == "b c"
+    assert re.fullmatch(r"runs/\d{4}", fit_settings(["hydra.run.dir=runs/${now:%Y}"]).out)
+
+
+@pytest.mark.parametrize("flags", ["--cfg job", "--cfg=job --resolve", "-c job"])
+def test_cfg_job_prints_the_settings_and_fits_nothing(flags, tmp_path, capsys):
+    keys = ["optimizer=s", f"out={tmp_path / 'run'}"]
+    assert dispatch(["fit", keys[0], *flags.split(), keys[1]]) == 0
+    assert build(Settings, yaml.safe_load(capsys.readouterr().out)) == fit_settings(keys)
+    assert not (tmp_path / "run").exists()
+
+
 def test_limits_hold_for_settings_made_in_python():
     with pytest.raises(InputError, match="jobs must be a whole number from 1"):
         check_settings(Settings(jobs=0))
@@ -117,6 +137,7 @@ def test_config_yaml_holds_no_secret_of_the_address():
         ("resume=true", "needs out="),
         ("preset=paper", "needs an LLM"),
         ("--seed=1", "write seed=1"),
+        ("hydra.run.dir=${seed}", "can be filled in"),
         ("train.csv", "Expected key=value"),
         ("config=absent.yaml", "Cannot read the settings"),
     ],

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from spio.cli.config import parse
 from spio.cli.run_arguments import RunArguments, placed, run_and_rows
 from spio.cli.terminal import number, plain, table, warn
+from spio.core.settings.data import ReadSettings
+from spio.data.target import class_number
 from spio.harness import predicting
 from spio.harness.metrics import METRICS, Metric, get_metric
 from spio.runtime.atomic import write_atomically
+from spio.runtime.phrases import quoted
 
 HELP = """
 usage: spio evaluate run=DIR data.path=FILE [metric=NAME] [out=FILE.json]
@@ -22,6 +25,7 @@ Scores a model on labelled rows: by the run's metric first, then by the others t
   run=DIR          the folder that `spio fit` wrote
   data.path=FILE   rows with the target column; those without a target are left out
   metric=NAME      score by this metric alone
+  data.positive=A  take this class for the positive one, in place of the run's
   out=FILE.json    also write the scores there
 
 Loading a run executes its code: use only runs that you trust.
@@ -29,7 +33,13 @@ Loading a run executes its code: use only runs that you trust.
 
 
 @dataclass
+class LabelledFile(ReadSettings):
+    positive: str | None = None
+
+
+@dataclass
 class EvaluateArguments(RunArguments):
+    data: LabelledFile = field(default_factory=LabelledFile)
     out: Path | None = None
     metric: str | None = None
 
@@ -44,9 +54,14 @@ def run(overrides: list[str]) -> int:
         first.check_target(rows.y)
     metrics = [first] if given.metric else _suitable(first, stored.schema.kind, rows.y)
     predictions, factors = predicting.predict(stored.model, rows.X), stored.model.class_factors
-    scores = {m.name: m.score(rows.y, predictions, rows.weights, factors) for m in metrics}
+    y, classes = rows.y, stored.schema.classes
+    if given.data.positive is not None and class_number(classes, given.data.positive) == 0:
+        y, predictions, classes = 1 - y, predictions[:, ::-1], classes[::-1]
+        factors = factors and factors[::-1]
+    scores = {m.name: m.score(y, predictions, rows.weights, factors) for m in metrics}
     weighted = "" if rows.weights is None else " weighted"
-    print(plain(f"Scores on {len(rows.y):,}{weighted} rows of {raw.name}"))
+    positive = f", with {quoted(classes[1])} as the positive class" if len(classes) == 2 else ""
+    print(plain(f"Scores on {len(y):,}{weighted} rows of {raw.name}{positive}"))
     print(table([[m.name, number(scores[m.name]), _direction(m)] for m in metrics]))
     if out := placed(given.out):
         known = {name: score if math.isfinite(score) else None for name, score in scores.items()}

@@ -17,6 +17,7 @@ The table
   data.target=COLUMN        the column to predict
   data.test=FILE            rows to predict into submission.csv
   data.task=KIND            binary, multiclass or regression (inferred)
+  data.positive=LABEL       of two classes, the one that f1 and the like are about
   data.drop=[A,B]           columns to leave out
   data.keep=[A,B]           columns to keep although they look like a leak or an identifier
   data.types.COLUMN=KIND    numeric, boolean, categorical, date, text or identifier
@@ -54,12 +55,15 @@ The run
   config=FILE               start from a YAML file of settings, such as a run's config.yaml
   jobs=N, seed=0            all cores unless set
   -m KEY=A,B                a sweep: one run for each combination
+  --cfg job                 print the resolved settings, and fit nothing
 
 docs/usage.md has the other keys, or says which page does.
 """
 
 
 def run(overrides: list[str]) -> int:
+    if any(override.partition("=")[0] in ("-c", "--cfg") for override in overrides):
+        return _print_settings(overrides)
     if {"-m", "--multirun"} & set(overrides):
         from spio.cli.commands.bench import sweep_fit
 
@@ -98,4 +102,13 @@ def run(overrides: list[str]) -> int:
     if shown.out is None:
         print("The search had already ended. For a longer one, start a new run.", file=sys.stderr)
     print(closing_summary(finished))
+    return 0
+
+
+def _print_settings(overrides: list[str]) -> int:
+    from spio.cli.config import fit_settings
+    from spio.core.settings.files import config_text
+
+    flags = ("-c", "--cfg", "--cfg=job", "--cfg=all", "job", "all", "--resolve")
+    print(config_text(fit_settings([word for word in overrides if word not in flags])), end="")
     return 0

@@ -21,6 +21,7 @@ class DataSettings(ReadSettings):
     target: str | None = None
     test: str | None = None
     task: str | None = None
+    positive: str | None = None  # of two classes
     drop: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)

@@ -105,8 +105,10 @@ def build(cls: type[T], tree: Mapping[str, Any]) -> T:
             checked[field.name] = msgspec.to_builtins(factory())
     for key, value in flattened(tree).items():
         steps, hint = locate(cls, key)
+        # A column's name or a label may be a number, in Python and in YAML.
+        text = key.startswith("data.") and options(hint)[0] in (str, list[str])
         try:
-            put(checked, steps, msgspec.convert(_plain(value, hint), hint, dec_hook=_path))
+            put(checked, steps, msgspec.convert(_plain(value, hint, text), hint, dec_hook=_path))
         except (ValueError, TypeError, OverflowError, msgspec.ValidationError):
             raise InputError(f"{key} must be {_words(hint)}, not {value!r}.") from None
     return msgspec.convert(checked, cls, dec_hook=_path)
@@ -129,12 +131,13 @@ def _unknown(cls: type, key: str) -> InputError:
     return InputError(f"Unknown key '{key}'.{hint or ' The command lists its keys with --help.'}")
 
 
-def _plain(value: Any, hint: Any) -> Any:
+def _plain(value: Any, hint: Any, text: bool) -> Any:
     """NumPy's numbers, paths and a list's only item, as YAML would give them. NaN raises."""
     if get_origin(options(hint)[0]) in (list, tuple) and value is not None:
-        return [
-            _plain(item, Any) for item in (value if isinstance(value, list | tuple) else [value])
-        ]
+        items = value if isinstance(value, list | tuple) else [value]
+        return [_plain(item, Any, text) for item in items]
+    if text and (isinstance(value, numbers.Number) or getattr(value, "ndim", None) == 0):
+        return str(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return math.floor(value) if value == math.floor(value) else float(value)
     return str(os.fspath(value)) if isinstance(value, str | os.PathLike) else value

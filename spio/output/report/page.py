@@ -96,6 +96,7 @@ def _opening(summary: Mapping[str, Any], plans: Mapping[str, Tried]) -> dict[str
     facts = [
         _TASKS.get(summary["task"], summary["task"]),
         *([f"{len(summary['classes'])} classes"] if summary["task"] == "multiclass" else []),
+        *([f"positive class: {summary['classes'][1]}"] if summary["task"] == "binary" else []),
         counted(summary["rows"], "row"),
         counted(sum(kind != "left out" for kind in summary["columns"].values()), "column"),
         f"{summary['seconds']:.0f} s",

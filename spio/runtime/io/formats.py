@@ -40,7 +40,9 @@ def read_arrow(data: bytes, name: str) -> pd.DataFrame:
     """Parquet or Feather."""
     feather = data.startswith(b"ARROW1")
     with _reading(name, "Feather" if feather else "Parquet"):
-        return _unindexed((pd.read_feather if feather else pd.read_parquet)(io.BytesIO(data)))
+        read = pd.read_feather if feather else pd.read_parquet
+        # NumPy's dtypes would round the long integers of a column that has a blank.
+        return _unindexed(read(io.BytesIO(data), dtype_backend="pyarrow"))
 
 
 def read_folder(folder: Path, name: str) -> pd.DataFrame:
@@ -56,7 +58,7 @@ def read_folder(folder: Path, name: str) -> pd.DataFrame:
         keys = schema([(key, "string") for key in found if key not in stored])
         parts = dataset.dataset(folder, partitioning=dataset.partitioning(keys, flavor="hive"))
         table = parts.to_table()
-        frame = _unindexed(table.select(stored).to_pandas())
+        frame = _unindexed(table.select(stored).to_pandas(types_mapper=pd.ArrowDtype))
         return frame.assign(**{key: table[key].to_pandas() for key in keys.names})
 
 

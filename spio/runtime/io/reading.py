@@ -15,6 +15,7 @@ from .arff import is_arff, read_arff
 from .cells import tidy
 from .dates import shown_order
 from .delimited import Grid, read_delimited, too_wide
+from .dtypes import plain_frame
 from .layout import data_rows
 from .names import unique_names
 from .numerals import is_number, shown_mark
@@ -32,7 +33,7 @@ _EVIDENCE_ROWS, _EVIDENCE_COLUMNS = 100, 100
 
 @dataclass(frozen=True)
 class RawTable:
-    frame: pd.DataFrame  # unique names; each column is numbers, dates, or cells as written
+    frame: pd.DataFrame  # unique names; each column is numbers, dates, a Categorical, or cells
     name: str  # for messages
     warnings: list[str]
     spelling: Spelling
@@ -74,6 +75,7 @@ def read_table(
     check_memory(name, _MEMORY_A_CELL * frame.size, hints.memory)
     names, repeated = unique_names(header)
     frame = frame.set_axis(pd.Index(names, dtype=object), axis=1)
+    frame = frame if isinstance(table, Grid) else plain_frame(frame)
     return RawTable(
         frame, name, warnings + repeated, _spelling(frame, options, separator), encoding
     )

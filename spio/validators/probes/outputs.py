@@ -9,8 +9,8 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Reader:
-    classes: tuple[Any, ...]  # the task's, sorted; none in regression
-    present: tuple[Any, ...]  # those in the training rows
+    classes: tuple[Any, ...]  # the task's; none in regression
+    present: tuple[Any, ...]  # those in the training rows, sorted
 
     def of_estimator(self, estimator: Any, X: pd.DataFrame) -> np.ndarray:
         """Values as one column; or probabilities, then the number of the predicted class."""

@@ -54,7 +54,7 @@ class Rows:
     @property
     def reader(self) -> Reader:
         present = np.unique(self.y) if self.classes else ()
-        return Reader(self.classes, tuple(self.classes[number] for number in present))
+        return Reader(self.classes, tuple(sorted(self.classes[number] for number in present)))
 
 
 @dataclass(frozen=True)
