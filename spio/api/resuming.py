@@ -8,6 +8,7 @@ from spio.core.journal import Event
 from spio.core.settings import Settings
 from spio.core.settings.files import config_text, read_config
 from spio.core.settings.keys import build, flattened
+from spio.runtime.compatibility import pip_name
 from spio.runtime.errors import InputError
 from spio.runtime.storage import check_format
 
@@ -50,7 +51,7 @@ def check_same_libraries(folder: Path, earlier: list[Event], versions: dict[str,
         changed = [
             f"{name} {version}"
             for name, version in start["versions"].items()
-            if versions.get(name) != version
+            if versions.get(pip_name(name)) != version
         ]
         if changed:
             raise InputError(

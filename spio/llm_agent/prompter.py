@@ -15,7 +15,7 @@ from spio.llm_agent.sharing import Sharing, quoted
 from spio.modules.agent import Context
 from spio.runtime.compatibility import library_versions
 
-_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
+_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost")
 _HISTORY, _IMPORTANT = 24, 15
 _LONGEST_CODE = {False: 2500, True: 7000}  # characters, by whether the LLM wrote it
 
@@ -165,5 +165,5 @@ def _fenced(code: str) -> str:
 
 def _versions() -> str:
     known = library_versions()
-    found = [f"{name.removesuffix('-cpu')} {known[name]}" for name in _LIBRARIES if name in known]
+    found = [f"{name} {known[name]}" for name in _LIBRARIES if name in known]
     return ", ".join([f"Python {known['python']}", *found])

@@ -90,7 +90,8 @@ class Model:
     def _part(self, member: Member, fit: Fit, features: Future[pd.DataFrame]) -> np.ndarray:
         """What one fit adds to the prediction."""
         prefix, model = self._opened[fit.prefix], self._opened[fit.model]
-        values = apply_model(member.recipe, prefix, model, features.result().copy(deep=False))
+        X = features.result().reset_index(drop=True)  # a copy, which pandas 3 makes only if needed
+        values = apply_model(member.recipe, prefix, model, X)
         return values * (member.weight / len(member.fits))
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
