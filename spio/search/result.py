@@ -1,5 +1,6 @@
 """What a search hands back, or raises."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,13 @@ class NoModel(Exception):
 def no_model(baseline: Failed) -> Exception:
     if baseline.cause == "memory":
         return InputError(
-            "Even the baseline ran out of memory. Raise budget.memory_gb, lower jobs, or "
-            "leave out columns with data.drop."
+            "Even the baseline ran out of memory. Raise budget.memory_gb or the container's limit, "
+            "lower jobs, or leave out columns with data.drop."
+        )
+    if re.search(r"lib[gi]?omp\d*\.|vcomp\d|lib_lightgbm\.dll", baseline.reason):
+        return InputError(
+            "LightGBM and XGBoost need the OpenMP library, which did not load. Install it with "
+            "`brew install libomp` on macOS, `apt install libgomp1` on Debian or Ubuntu, or the "
+            f"Visual C++ Redistributable on Windows. The error was: {baseline.reason}"
         )
     return NoModel(f"The baseline's {baseline.step} plan failed: {baseline.reason}")

@@ -10,7 +10,6 @@ import os
 import site
 import sys
 import sysconfig
-import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -50,7 +49,9 @@ _DENIED_CALLS = {
 }
 # Older libseccomp lacks these names. The numbers are the same on every architecture.
 _DENIED_NUMBERS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
+_OPENAT2 = 437
 
+_ACCESS_MODE = 3  # open's two bits for it; with both set, it neither reads nor writes
 _CLONE_THREAD = 0x10000
 _MAP_SHARED_ANONYMOUS = 0x21
 _PR_SET_PDEATHSIG = 1
@@ -95,7 +96,7 @@ def confine(scratch: Path, reads: Sequence[Path] = ()) -> str:
     description = available()
     if description is None:
         return UNCONFINED
-    _work_alone(scratch)
+    _work_alone()
     _fix_limits()
     _restrict_files(scratch, reads)
     _drop_capabilities()
@@ -109,6 +110,7 @@ def readable(path: Path) -> bool:
     return any(path.resolve().is_relative_to(folder) for folder in folders)
 
 
+@cache
 def library_folders() -> set[Path]:
     """Where imports come from. Not sys.path, which holds the user's working folder."""
     paths = sysconfig.get_paths()
@@ -121,14 +123,13 @@ def library_folders() -> set[Path]:
     return {folder.resolve() for folder in (*map(Path, names), package, *parts)}
 
 
-def _work_alone(scratch: Path) -> None:
+def _work_alone() -> None:
     """Have `n_jobs` run in sequence. joblib's pools need /dev/shm, which all folds would share."""
     from joblib.parallel import SequentialBackend, register_parallel_backend
 
     for name in ("loky", "multiprocessing", "threading"):
         register_parallel_backend(name, SequentialBackend)
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # or joblib starts a process to count the cores
-    os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
     sys.dont_write_bytecode = True
 
 
@@ -171,12 +172,14 @@ def _drop_capabilities() -> None:
 def _restrict_calls() -> None:
     import pyseccomp as seccomp
 
+    def known(name: str) -> bool:  # ARM has no fork, chmod or open
+        return bool(seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0)
+
     deny = seccomp.ERRNO(errno.EPERM)
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
     rules.set_attr(seccomp.Attr.CTL_TSYNC, 1)
-    for name in " ".join(_DENIED_CALLS.values()).split():
-        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:  # ARM has no fork or chmod
-            rules.add_rule(deny, name)
+    for name in filter(known, " ".join(_DENIED_CALLS.values()).split()):
+        rules.add_rule(deny, name)
     for number in _DENIED_NUMBERS.values():
         rules.add_rule(deny, number)
     # Threads stay possible. A filter cannot read clone3's flags; libc then falls back on clone.
@@ -188,4 +191,10 @@ def _restrict_calls() -> None:
     rules.add_rule(deny, "prctl", seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, _PR_SET_PDEATHSIG))
     shared = seccomp.Arg(3, seccomp.MASKED_EQ, _MAP_SHARED_ANONYMOUS, _MAP_SHARED_ANONYMOUS)
     rules.add_rule(deny, "mmap", shared)  # RLIMIT_DATA does not count such memory
+    # Before ABI 3, Landlock lets O_TRUNC empty a file that is not opened for writing.
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), _OPENAT2)  # whose flags a filter cannot read
+    for name, flags in (("open", 1), ("openat", 2)):
+        for mode in (os.O_RDONLY, _ACCESS_MODE) if known(name) else ():
+            mask, emptying = _ACCESS_MODE | os.O_TRUNC, mode | os.O_TRUNC
+            rules.add_rule(deny, name, seccomp.Arg(flags, seccomp.MASKED_EQ, mask, emptying))
     rules.load()

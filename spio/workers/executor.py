@@ -32,7 +32,7 @@ class Job:
     function: str  # "package.module:name"
     arguments: Mapping[str, Any] = field(default_factory=dict)
     seconds: float = 600.0  # then it is killed
-    confined: bool = False
+    confined: bool = False  # and in a process that runs no other job
     threads: int = 1
 
 
@@ -42,7 +42,7 @@ class Done:
     seconds: float
     printed: str = ""
     cpu_seconds: float = 0.0
-    peak_bytes: int = 0
+    peak_bytes: int = 0  # of its process, which may have run other jobs
 
 
 @dataclass(frozen=True)

@@ -5,40 +5,16 @@ JSON, `{"start": folder}` or `{"kill": folder}`, and answers `{"ended": folder, 
 its input closes, however the parent ended, it kills the workers and removes their files.
 """
 
-import ctypes
-import gc
-import importlib
 import json
 import os
 import select
 import shutil
 import signal
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-_PRELOADED = (
-    "spio.workers.worker",
-    "spio.harness.fitting",
-    "spio.validators.probes.path",
-    "spio.validators.probes.trials",
-    "narwhals._pandas_like.namespace",
-    "spio.workers.confine",
-    "py_landlock",
-    "pyseccomp",
-    "pyarrow.pandas_compat",
-    "pyarrow.vendored.version",
-    "lightgbm",
-    "xgboost",
-    "sklearn.decomposition",
-    "sklearn.ensemble",
-    "sklearn.feature_extraction.text",
-    "sklearn.linear_model",
-    "sklearn.pipeline",
-)
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+from spio.workers.startup import die_with_server, preload
 
 
 def serve(root: Path) -> NoReturn:
@@ -46,12 +22,7 @@ def serve(root: Path) -> NoReturn:
     os.dup2(2, 1)  # a library that prints must not corrupt the replies
     workers: dict[int, str] = {}
     try:
-        gc.disable()
-        for name in _PRELOADED:
-            with suppress(Exception):  # the plan that needs it will say what is wrong
-                importlib.import_module(name)
-        gc.freeze()  # or each worker's first collection would copy every page
-        gc.enable()
+        preload()
         with suppress(BrokenPipeError):
             _loop(replies, workers)
     finally:
@@ -98,15 +69,11 @@ def _fork(folder: str, private: tuple[int, ...]) -> int:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.setsid()
-        if _prctl:
-            _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # should the server itself be killed
+        die_with_server()
         for descriptor in private:
             os.close(descriptor)
-        import numpy as np
-
         from spio.workers.worker import work
 
-        np.random.seed()  # or unseeded code would look reproducible, each fork drawing the same
         work(Path(folder))
         status = 0
     finally:

@@ -1,4 +1,4 @@
-"""Starts worker processes: through the fork server, or afresh where there is no safe fork."""
+"""Starts the server that keeps the workers, and hands it jobs."""
 
 import atexit
 import json
@@ -8,8 +8,11 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
+
+from spio.runtime.errors import InputError
 
 # Workers get these variables and no others, so no key reaches them.
 _PASSED = (
@@ -26,69 +29,52 @@ def search_path() -> list[str]:
     return [os.path.abspath(entry) for entry in sys.path]
 
 
-def _python(module: str, call: str, argument: Path, **options: object) -> subprocess.Popen[bytes]:
+def start_python(module: str, call: str, argument: Path) -> subprocess.Popen[bytes]:
     environment = {name: os.environ[name] for name in _PASSED if name in os.environ}
     environment |= dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONHASHSEED": "0"}
     # Keeps freed memory in the process: otherwise each large array is faulted in page by page.
     environment |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 27)}
     environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"  # and faults it in large pages
+    # Arrow's allocator would start a thread on import, which Landlock would then leave free.
+    environment["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
     program = (
         "import sys; sys.path[:] = sys.argv[2:]; import pathlib; "
         f"from {module} import {call}; {call}(pathlib.Path(sys.argv[1]))"
     )
-    command = [sys.executable, "-P", "-c", program, str(argument), *search_path()]
-    # A session of its own: Ctrl-C is for the parent, which still needs workers to finish up.
-    return subprocess.Popen(  # type: ignore[call-overload,no-any-return]
-        command, env=environment, cwd=argument, start_new_session=True, **options
+    # Ctrl-C is for the parent, which still needs workers to finish up: hence a group of its own.
+    return subprocess.Popen(
+        # Unbuffered, or what C code prints in one job could come out in the next.
+        [sys.executable, "-Puc", program, str(argument), *search_path()],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        cwd=argument,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
 
-class Spawner:
-    """Starts a new interpreter for each job."""
+def _start_method() -> str:
+    """macOS has fork, but Apple's Accelerate has crashed after it in other projects."""
+    known = ("fork", "spawn") if hasattr(os, "fork") else ("spawn",)
+    method = os.environ.get("SPIO_START_METHOD") or known[-1 if sys.platform == "darwin" else 0]
+    if method not in known:
+        raise InputError(f"SPIO_START_METHOD takes {' or '.join(known)} here, not {method!r}.")
+    return method
+
+
+class Launcher:
+    """Talks to a fork server or a spawn server."""
 
     def __init__(self) -> None:
+        self.method = _start_method()
         self.root = Path(tempfile.mkdtemp(prefix="spio-"))
         self.owner = os.getpid()
-        self._running: dict[Path, subprocess.Popen[bytes]] = {}
-
-    @property
-    def alive(self) -> bool:
-        return self.root.exists()
-
-    def wait_until_ready(self) -> None:
-        pass
-
-    def run(self, folder: Path, seconds: float) -> int | None:
-        """The exit status of the job in `folder`, or None if it was killed for taking too long."""
-        process = _python("spio.workers.worker", "work", folder, stdin=subprocess.DEVNULL)
-        self._running[folder] = process
-        try:
-            return process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            return None
-        finally:
-            process.kill()
-            process.wait()
-            del self._running[folder]
-
-    def kill(self, folder: Path) -> None:
-        if process := self._running.get(folder):
-            process.kill()
-
-    def close(self) -> None:
-        for folder in list(self._running):
-            self.kill(folder)
-        shutil.rmtree(self.root, ignore_errors=True)
-
-
-class Forker(Spawner):
-    """Talks to a fork server."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self._server = _python("spio.workers.forkserver", "serve", self.root, bufsize=0, **pipes)
+        self._server = start_python(f"spio.workers.{self.method}server", "serve", self.root)
         self._changed = threading.Condition()
+        self._waits: dict[str, float] = {}
         self._statuses: dict[str, int] = {}
         self._ready = self._gone = False
         threading.Thread(target=self._listen, daemon=True).start()
@@ -101,14 +87,21 @@ class Forker(Spawner):
         with self._changed:
             self._changed.wait_for(lambda: self._ready or self._gone)
 
-    def run(self, folder: Path, seconds: float) -> int | None:
+    def run(self, folder: Path, seconds: float, confined: bool) -> tuple[int | None, float]:
+        """The job's exit status, or None if it took too long, and its seconds in a worker."""
+
         def ended() -> bool:
             return str(folder) in self._statuses or self._gone
 
-        self._send("start", folder)
-        in_time = False
+        if self.method == "fork":
+            self.wait_until_ready()
+        start, in_time = time.monotonic(), False
+        self._send(start=str(folder), confined=confined)
         try:
             with self._changed:
+                if self.method == "spawn":  # a worker's own start is not the plan's fault
+                    self._changed.wait_for(lambda: str(folder) in self._waits or ended())
+                    start += self._waits.pop(str(folder), 0.0)
                 in_time = self._changed.wait_for(ended, min(seconds, threading.TIMEOUT_MAX))
         finally:
             if not in_time:
@@ -116,23 +109,23 @@ class Forker(Spawner):
         with self._changed:
             self._changed.wait_for(ended)
             status = self._statuses.pop(str(folder), 1)
-        return status if in_time else None
+        return status if in_time else None, time.monotonic() - start
 
     def kill(self, folder: Path) -> None:
-        self._send("kill", folder)
+        self._send(kill=str(folder))
 
     def close(self) -> None:
         assert self._server.stdin
         if os.getpid() == self.owner:
             self._server.stdin.close()  # it kills the workers and removes `root`
-            if not self._ready:
+            if not self._ready and self.method == "fork":  # it is still importing
                 self._server.kill()
                 shutil.rmtree(self.root, ignore_errors=True)
 
-    def _send(self, verb: str, folder: Path) -> None:
+    def _send(self, **request: object) -> None:
         assert self._server.stdin
         with suppress(OSError, ValueError):  # `_listen` notices a dead server
-            self._server.stdin.write(json.dumps({verb: str(folder)}).encode() + b"\n")
+            self._server.stdin.write(json.dumps(request).encode() + b"\n")
 
     def _listen(self) -> None:
         assert self._server.stdout
@@ -140,6 +133,8 @@ class Forker(Spawner):
             reply = json.loads(line)
             with self._changed:
                 self._ready = True
+                if "started" in reply:
+                    self._waits[reply["started"]] = reply["waited"]
                 if "ended" in reply:
                     self._statuses[reply["ended"]] = reply["status"]
                 self._changed.notify_all()
@@ -150,14 +145,14 @@ class Forker(Spawner):
 
 
 _lock = threading.Lock()
-_shared: Spawner | None = None
+_shared: Launcher | None = None
 
 
-def launcher() -> Spawner:
+def launcher() -> Launcher:
     """The process's one launcher, so that a second fit does not import everything again."""
     global _shared
     with _lock:
         if _shared is None or not _shared.alive or _shared.owner != os.getpid():
-            _shared = Forker() if hasattr(os, "fork") else Spawner()
+            _shared = Launcher()
             atexit.register(_shared.close)
         return _shared

@@ -1,23 +1,27 @@
 """The executor of one machine: each job gets a process that can be killed."""
 
 import errno
+import math
 import os
 import pickle
 import shutil
 import signal
 import tempfile
 import threading
-import time
 from pathlib import Path
 from typing import Any
 
 import joblib
+import psutil
 
+from spio.runtime.memory import total_memory
 from spio.workers import wire
 from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
-from spio.workers.launch import Spawner, launcher, search_path
+from spio.workers.launch import Launcher, launcher, search_path
 
 _PRINTED_BYTES = 4000
+_LIBRARY_BYTES = 200 * 2**20  # of a process that has imported them
+_WORKER_BYTES = 2**29  # the least that is worth a worker; not tuned
 _MEMORY_SIGNS = ("bad_alloc", "Unable to allocate", "Memory allocation", "Cannot allocate memory")
 
 
@@ -27,15 +31,15 @@ def warm_up() -> None:
 
 
 class LocalExecutor(Executor):
-    def __init__(
-        self, jobs: int | None, memory_gb: float | None = None, *, spawner: Spawner | None = None
-    ) -> None:
-        """With no `jobs`, a worker for each core that this process may use."""
-        self.jobs = jobs or joblib.cpu_count()
-        self._memory_gb = memory_gb
-        self._spawner = spawner
+    def __init__(self, jobs: int | None, memory_gb: float | None = None) -> None:
+        """With no `jobs`, a worker for each core that this process may use, if memory allows."""
+        self._memory = min(total_memory(), (memory_gb or math.inf) * 2**30)
+        # Past a container's limit the kernel kills without a word, so that limit is a cap too.
+        self._capped = bool(memory_gb) or self._memory < psutil.virtual_memory().total
+        room = int(self._memory / _WORKER_BYTES) - 1  # one share is this process's
+        self.jobs = jobs or max(1, min(joblib.cpu_count(), room))
         self._slots = threading.Semaphore(self.jobs)
-        self._running: dict[Path, Spawner] = {}
+        self._running: dict[Path, Launcher] = {}
         self._data: Path | None = None
         self._lock = threading.Lock()
         self._closed = False
@@ -45,8 +49,8 @@ class LocalExecutor(Executor):
             pickle.dump(value, stream, protocol=5)
 
     def kill(self) -> None:
-        for folder, spawner in list(self._running.items()):
-            spawner.kill(folder)
+        for folder, server in list(self._running.items()):
+            server.kill(folder)
 
     def close(self) -> None:
         self._closed = True
@@ -56,22 +60,21 @@ class LocalExecutor(Executor):
 
     def run(self, job: Job) -> Done | Stopped:
         with self._slots:
-            spawner = self._spawner or launcher()
-            spawner.wait_until_ready()
-            folder = Path(tempfile.mkdtemp(prefix="job-", dir=spawner.root))
-            self._running[folder] = spawner
+            server = launcher()
+            folder = Path(tempfile.mkdtemp(prefix="job-", dir=server.root))
+            self._running[folder] = server
             try:
                 (folder / "scratch").mkdir()
                 with (folder / "job").open("wb") as stream:
                     pickle.dump((self._memory_bytes(job), search_path(), self._files(job)), stream)
                     pickle.dump(job, stream, protocol=5)
-                start = time.monotonic()
-                status = None if self._closed else spawner.run(folder, max(job.seconds, 0.0))
-                ending = _ending(folder, job, status, time.monotonic() - start)
+                seconds = max(job.seconds, 0.0)
+                ran = (None, 0.0) if self._closed else server.run(folder, seconds, job.confined)
+                ending = _ending(folder, job, *ran)
                 # A full disk is no fault of the plan, unless generated code may have filled it.
                 blameless = isinstance(ending, Stopped) and not job.confined
                 if blameless and folder.exists() and shutil.disk_usage(folder).free < 2**20:
-                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(spawner.root))
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(server.root))
                 return ending
             finally:
                 del self._running[folder]
@@ -84,19 +87,16 @@ class LocalExecutor(Executor):
     def _file(self, key: str) -> Path:
         """Under the launcher's folder, which is removed however this process ends."""
         with self._lock:
-            root = (self._spawner or launcher()).root
+            root = launcher().root
             self._data = self._data or Path(tempfile.mkdtemp(prefix="data-", dir=root))
         return self._data / key
 
     def _memory_bytes(self, job: Job) -> int | None:
-        """A worker's share of what this process and the fork server leave of the cap."""
-        if self._memory_gb is None and not job.confined:
-            return None
-        import psutil
-
-        if self._memory_gb is None:
-            return int(psutil.virtual_memory().total / 2 / self.jobs)
-        free = self._memory_gb * 2**30 - psutil.Process().memory_info().rss - 200 * 2**20
+        """A worker's share of what this process and the libraries leave of the cap."""
+        if not self._capped:
+            return int(self._memory / 2 / self.jobs) if job.confined else None
+        copies = 1 if launcher().method == "fork" else self.jobs + 1
+        free = self._memory - psutil.Process().memory_info().rss - copies * _LIBRARY_BYTES
         return int(max(free / self.jobs, 64 * 2**20))
 
 

@@ -1,12 +1,14 @@
 """What generated code cannot do. Every file and listener here is the test's own."""
 
 import socket
+import subprocess
+import sys
 
 import pytest
 from llm_support import of_kind, plans, recording, step
 
 from spio.runtime.errors import InputError
-from spio.workers import confine
+from spio.workers import confine, launch
 from spio.workers.executor import Done, Job, Stopped
 from spio.workers.local import LocalExecutor
 
@@ -49,24 +51,51 @@ def test_what_works_unconfined_is_denied(tmp_path, listener, code):
 
 
 @needs_confinement
-def test_honest_work_goes_on_and_sees_no_key(monkeypatch):
-    from spio.workers.launch import Spawner
+def test_the_filter_alone_keeps_a_readable_file_from_being_emptied(tmp_path, spio_environment):
+    """As before Linux 6.2, whose Landlock does not see it."""
+    program = """
+import ctypes, os, platform, sys
+from spio.workers.confine import _restrict_calls
+call, file = ctypes.CDLL(None).syscall, os.fsencode(sys.argv[1])
 
+def sizes():
+    for flags in (os.O_RDONLY | os.O_TRUNC, 3 | os.O_TRUNC):
+        ways = [(ctypes.CDLL(None).openat, -100, file, flags)]
+        ways += [(call, 437, -100, file, (ctypes.c_uint64 * 3)(flags), ctypes.c_size_t(24))]
+        ways += [(call, 2, file, flags)] * (platform.machine() == "x86_64")
+        for function, *arguments in ways:
+            with open(file, "w") as stream:
+                stream.write("a,b")
+            function(*arguments)
+            yield len(open(file).read())
+
+print(set(sizes()))
+_restrict_calls()
+print(set(sizes()))
+"""
+    command = [sys.executable, "-c", program, tmp_path / "rows.csv"]
+    printed = subprocess.check_output(command, env=spio_environment(), text=True)
+    assert printed.split() == ["{0}", "{3}"]
+
+
+@needs_confinement
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_honest_work_goes_on_and_sees_no_key(monkeypatch, method):
+    monkeypatch.setenv("SPIO_START_METHOD", method)
+    monkeypatch.setattr(launch, "_shared", None)  # started now, so it could inherit the key
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
     code = (
         "import os, tempfile; assert 'OPENAI_API_KEY' not in os.environ\n"
+        "assert len(os.listdir('/proc/self/task')) == 1, 'Landlock missed a thread'\n"
         "tempfile.TemporaryFile().write(b'x'); open(os.path.expanduser('~/note'), 'w')"
     )
-    spawner = Spawner()  # started now, so it could have inherited the key
-    ending = LocalExecutor(1, spawner=spawner).run(
-        Job("timeit:timeit", {"stmt": code, "number": 1}, 60, True)
-    )
-    spawner.close()
+    ending = run(code, confined=True)
     assert isinstance(ending, Done), ending
     forest = (
         "from sklearn.ensemble import RandomForestRegressor as F; F(3, n_jobs=2).fit([[0]], [0])"
     )
     assert isinstance(run(forest, confined=True), Done)
+    launch.launcher().close()
 
 
 @needs_confinement

@@ -3,9 +3,8 @@
 import codecs
 from dataclasses import dataclass, field
 
-import psutil
-
 from ..errors import InputError
+from ..memory import total_memory
 
 MAX_COLUMNS = 100_000
 MAX_CELL = 1_000_000  # characters
@@ -76,4 +75,4 @@ class Hints:
     names: tuple[str, ...] = ()  # columns that the header should have
     text: tuple[str, ...] = ()  # columns whose cells must stay as written
     encoding: str | None = None  # to try first, if the file is not Unicode
-    memory: float = field(default_factory=lambda: psutil.virtual_memory().total)  # bytes
+    memory: float = field(default_factory=total_memory)  # bytes
