@@ -10,6 +10,7 @@ from typing import Any
 
 from spio.core.profile import ColumnProfile
 from spio.core.source import declared
+from spio.data.kinds import WORD
 from spio.modules.agent import Context
 from spio.modules.feature_engineering.patterns import parts_of
 
@@ -105,7 +106,7 @@ def _text(columns: Columns) -> Proposal | None:
     allowed = _MOST_TEXT_BYTES_A_SECOND * context.time.pace
     for column in sorted(columns.labels, key=lambda column: column.kind != "text"):
         cells = columns.sample[column.name].dropna().iloc[:1000]
-        words = cells.str.count(r"[^\W\d_]{2,}").mean()
+        words = sum(len(WORD.findall(cell[:2000])) for cell in cells) / max(1, len(cells))
         size = cells.str.len().mean() * context.rows * column.distinct / len(columns.sample)
         if (column.kind == "text" or words >= 2.5) and size <= allowed:
             texts.append((column.name, 16 if words > 8 else 8))

@@ -9,16 +9,19 @@ import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from spio.api.inputs import FitInputs
+from spio.api.inputs import FitInputs, TestRows
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
+from spio.core.task import originals_asked
+from spio.data.prepare import read_options
 from spio.data.submission import Submission
 from spio.harness.predicting import predict_in_workers
 from spio.llm.usage import totals
@@ -28,7 +31,8 @@ from spio.output.summary import describe_choice, oof_frame, write_summary
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.io.writing import write_csv
 from spio.runtime.model import Model
-from spio.runtime.storage import probe_rows, save_model
+from spio.runtime.schema import Schema
+from spio.runtime.storage import probe_cells, save_model
 from spio.search.result import SearchResult
 from spio.search.scheduler import finishing_seconds, report_seconds
 from spio.workers.local import LocalExecutor
@@ -62,19 +66,22 @@ class Finisher:
 
     def finish(self, result: SearchResult | None, report: bool) -> Run:
         """With no result, picks up after an earlier attempt's `saved` event."""
-        holdout, test = self.inputs.data.holdout, self.inputs.test
+        data, test = self.inputs.data, self.inputs.test
         model = result.model if result else Run.open(self.folder).model
+        schema = replace(data.schema, originals=originals_asked(model.codes, data.task.columns))
+        holdout = data.holdout and data.holdout.for_plans(model.codes)
+        probe = probe_cells(schema, data.probe)
         final = not (result and result.interrupted)
         with ThreadPoolExecutor() as pool, LocalExecutor(self.settings.jobs) as executor:
 
             def later(X: Any) -> Future[np.ndarray]:
                 return pool.submit(predict_in_workers, executor, model, X)
 
-            probed = later(probe_rows(self.inputs.data.table.X)) if result else None
+            probed = later(schema.conform(probe)[0]) if result else None
             held = later(holdout.X) if holdout and final and not self._last("holdout") else None
-            tested = later(test.X) if test else None
+            tested = later(self._test_rows(test, schema)) if test else None
             if result and probed:
-                summary = self._save(result, probed)
+                summary = self._save(result, schema, probe, probed)
             else:
                 summary = Run.open(self.folder).summary
             if held:
@@ -88,7 +95,15 @@ class Finisher:
             remove_work(self.folder)
         return run
 
-    def _save(self, result: SearchResult, probed: Future[np.ndarray]) -> dict[str, Any]:
+    def _test_rows(self, test: TestRows, schema: Schema) -> pd.DataFrame:
+        if not schema.originals:
+            return test.X
+        source = test.path if test.path.is_file() else test.raw
+        return schema.conform(schema.read(source, read_options(self.settings.data)))[0]
+
+    def _save(
+        self, result: SearchResult, schema: Schema, probe: pd.DataFrame, probed: Future[np.ndarray]
+    ) -> dict[str, Any]:
         data, metric, model = self.inputs.data, self.inputs.metric, result.model
         for name in ("report.html", "submission.csv"):  # an interrupted attempt's, of another model
             (self.folder / name).unlink(missing_ok=True)
@@ -96,8 +111,7 @@ class Finisher:
         oof = oof_frame(data.task, data.table, result.oof_positions, result.oof, decided)
         write_csv(oof, self.folder / "oof.csv")
         write_csv(result.leaderboard, self.folder / "leaderboard.csv")
-        probe = probe_rows(data.table.X)
-        save_model(self.folder / "model", model, data.schema, probe, probed.result())
+        save_model(self.folder / "model", model, schema, probe, probed.result())
         if result.interrupted:
             sealed = " The holdout stays sealed until the run is finished." if data.holdout else ""
             self.journal.warn(f"The search was interrupted: this is the best model so far.{sealed}")
@@ -160,10 +174,10 @@ class Finisher:
         write_csv(frame, self.folder / "submission.csv")
 
     def _write_report(self, run: Run, result: SearchResult | None) -> Run:
-        table = self.inputs.data.table
         try:
             from spio.output.report import write_report
 
+            table = self.inputs.data.table.for_plans(result.model.codes if result else ())
             check = (result.check_model, table.take(result.check_positions)) if result else None
             write_report(run, check=check, seconds=report_seconds(self.budget.seconds))
         except Exception as error:  # whatever went wrong, the model is worth more than its report

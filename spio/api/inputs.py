@@ -56,7 +56,7 @@ def _prepare(source: Source, settings: Settings) -> Prepared:
     keys, seed, memory_gb = settings.data, settings.seed, settings.budget.memory_gb
     data = prepare(source, keys, seed=seed, memory_gb=memory_gb)
     # A rule may name columns that this table lacks, which data.drop may not.
-    if names := forbidden(settings.checks, data.task.columns):
+    if names := forbidden(settings.checks, data.schema.inputs):
         keep = [name for name in keys.keep if name not in names]
         keys = replace(keys, drop=[*keys.drop, *names], keep=keep)
         return prepare(source, keys, seed=seed, memory_gb=memory_gb)

@@ -48,7 +48,7 @@ class Notes:
         if not file.exists():  # the run was fitted on a file
             labels = _as_pandas_reads(list(run.schema.classes))
             order = np.argsort(labels, kind="stable")
-            columns = list(run.schema.kinds)
+            columns = run.schema.inputs
             return cls(columns, True, labels[order].tolist(), labels.dtype.str, order.tolist())
         content = read_versioned(file)
         content.setdefault("keys", None)

@@ -1,11 +1,14 @@
 """What is to be learnt, and the rows to learn it from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+
+from spio.core.source import declared
+from spio.runtime.originals import DECLARATION, SUFFIX, with_originals
 
 TaskKind = Literal["binary", "multiclass", "regression"]
 ColumnKind = Literal["numeric", "boolean", "categorical", "date", "text", "identifier"]
@@ -36,6 +39,8 @@ class Table:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # whole numbers
     times: np.ndarray | None = None  # numbers that grow with time
+    # Reads these features again, as they were written: every row of the table that `rows` counts.
+    read_cells: Callable[[tuple[str, ...]], Mapping[str, pd.Series]] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -46,4 +51,21 @@ class Table:
             for values in (self.weights, self.groups, self.times)
         )
         X = self.X.iloc[positions].reset_index(drop=True)
-        return Table(X, self.y[positions], self.rows[positions], weights, groups, times)
+        return Table(
+            X, self.y[positions], self.rows[positions], weights, groups, times, self.read_cells
+        )
+
+    def for_plans(self, codes: Iterable[str]) -> "Table":
+        """With the original cells that these plans ask for after the features, if they ask."""
+        if not (self.read_cells and (names := originals_asked(codes, self.X.columns))):
+            return self
+        cells = {name: column.take(self.rows) for name, column in self.read_cells(names).items()}
+        return replace(self, X=with_originals(self.X, cells))
+
+
+def originals_asked(codes: Iterable[str], features: Iterable[str]) -> tuple[str, ...]:
+    """Only features can be had, so no plan reaches the target or a column that was left out."""
+    given = [declared(code).get(DECLARATION) for code in codes if DECLARATION in code]
+    asked = [name for names in given if isinstance(names, list | tuple) for name in names]
+    known = list(features) if asked else []
+    return tuple(name for name in known if name in asked and name + SUFFIX not in known)

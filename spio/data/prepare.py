@@ -1,7 +1,9 @@
 """From a file or a frame to a task and its clean rows."""
 
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -12,18 +14,20 @@ from spio.core.settings.data import DataSettings, ReadSettings
 from spio.core.task import ColumnKind, Table, Task
 from spio.data.holdout import split_holdout
 from spio.data.identifiers import names_rows
-from spio.data.kinds import learn_column
+from spio.data.kinds import learn_column, list_form
 from spio.data.repeats import cell_hashes, duplicate_warning, fingerprint, row_hashes
 from spio.data.roles import Roles, find_roles
 from spio.data.screening import screen
 from spio.data.target import check_learnable, read_target, with_positive
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, as_frame
 from spio.runtime.errors import InputError
+from spio.runtime.io.lists import ListForm, part_names, unpack_lists
 from spio.runtime.io.options import Hints, ReadOptions
 from spio.runtime.io.reading import RawTable, Source, read_table
 from spio.runtime.phrases import counted, quoted
 from spio.runtime.schema import Schema, column_warnings
 from spio.runtime.split_columns import govern
+from spio.runtime.storage import probe_rows
 
 LEFT_OUT = "left out"
 
@@ -37,6 +41,7 @@ class Prepared:
     warnings: list[str]
     kinds: dict[str, str]  # of every column but the target; LEFT_OUT if it is not a feature
     fingerprint: str  # of what is learnt from, however the file was saved
+    probe: RawTable  # a few training rows, as they were read
 
 
 def read_options(data: ReadSettings) -> ReadOptions:
@@ -76,7 +81,10 @@ def prepare(
             )
     warnings += check_learnable(roles.target, target, rows)
 
-    columns, notes = _learn_columns(raw, roles)
+    lists = _list_forms(raw, roles)
+    columns, notes = _learn_columns(raw, roles, lists, warnings)
+    for name in roles.keep & lists.keys():
+        roles.keep.update(part_names(name, lists[name]))
     in_time = rows if governed.times is None else rows[governed.times[rows].argsort(kind="stable")]
     screened = screen(columns, roles, target.y, in_time, governed.groups)
     features = screened.values
@@ -88,6 +96,10 @@ def prepare(
     warnings += duplicate_warning(hashed, hashes, governed.of(usable)[1])
     governing = [cell_hashes(values) for values in governed.of(usable) if values is not None]
 
+    lists = {name: f for name, f in lists.items() if features.keys() & part_names(name, f)}
+    used = {name: "numeric" for name in lists} | {
+        n: c.column.kind for n, c in screened.features.items()
+    }
     schema = Schema(
         target.kind,
         roles.target,
@@ -97,17 +109,20 @@ def prepare(
             for converted in screened.features.values()
         ),
         governors,
-        tuple(name for name in raw.frame.columns if name not in features and name != roles.target),
+        tuple(name for name in raw.frame.columns if name not in used and name != roles.target),
         screened.identifier or _dropped_identifier(raw, roles),
         raw.spelling.separator,
         raw.spelling.options.mark or raw.spelling.mark or target.mark,
         raw.encoding,
+        lists,
     )
+    read_cells = _cell_reader(source, raw, schema, read_options(data))
 
     def table(part: np.ndarray) -> Table:
         whole = len(part) == len(raw.frame)
         X = as_frame(features if whole else {n: v[part] for n, v in features.items()}, len(part))
-        return Table(X, target.y[part], part, *governed.of(part))
+        weights, groups, times = governed.of(part)
+        return Table(X, target.y[part], part, weights, groups, times, read_cells)
 
     kinds = cast(dict[str, ColumnKind], schema.kinds)
     return Prepared(
@@ -116,8 +131,9 @@ def prepare(
         None if sealed is None else table(sealed),
         schema,
         warnings,
-        {name: kinds.get(name, LEFT_OUT) for name in raw.frame.columns if name != roles.target},
+        {name: used.get(name, LEFT_OUT) for name in raw.frame.columns if name != roles.target},
         fingerprint(repr((kinds, target.classes)), row_hashes([hashes, *governing], len(usable))),
+        probe_rows(raw, rows),
     )
 
 
@@ -145,21 +161,64 @@ def _governor(raw: RawTable, roles: Roles, role: str) -> Column:
     return converted.require_certain().column
 
 
-def _learn_columns(
-    raw: RawTable, roles: Roles
-) -> tuple[dict[str, Converted], dict[str, list[str]]]:
+def _candidates(frame: pd.DataFrame, roles: Roles) -> list[tuple[str, pd.Series]]:
     """Groups and weights are no features unless they are kept. Time is one unless dropped."""
     governing = {name for role, name in roles.governors.items() if role != "time"}
     unused = {roles.target, *roles.drop, *(governing - roles.keep)}
+    return [(str(name), series) for name, series in frame.items() if name not in unused]
+
+
+def _list_forms(raw: RawTable, roles: Roles) -> dict[str, ListForm]:
+    forms = {}
+    for name, series in _candidates(
+        raw.frame.loc[:, [t.kind == "O" for t in raw.frame.dtypes]], roles
+    ):
+        form = list_form(series, roles.types[name] == "numeric" if name in roles.types else None)
+        if form and not (
+            isinstance(form, int) and raw.frame.columns.isin(part_names(name, form)).any()
+        ):
+            forms[name] = form
+    return forms
+
+
+def _learn_columns(
+    raw: RawTable, roles: Roles, lists: Mapping[str, ListForm], warnings: list[str]
+) -> tuple[dict[str, Converted], dict[str, list[str]]]:
+    frame, unread = unpack_lists(raw.frame, lists, {name: name for name in lists})
+    warnings += unread
     columns, notes = {}, {}
-    for name, series in raw.frame.items():
-        if (name := str(name)) not in unused:
-            columns[name], notes[name] = learn_column(
-                name, series, raw.spelling, roles.types.get(name)
+    for name, series in _candidates(frame, roles):
+        columns[name], notes[name] = learn_column(name, series, raw.spelling, roles.types.get(name))
+        if name in roles.types:
+            columns[name].require_readable()
+        elif name in lists:
+            if columns[name].column.kind == "identifier":  # its items are words
+                columns[name], notes[name] = learn_column(name, series, raw.spelling, "text")
+            notes[name].append(
+                f"Column {quoted(name)} holds lists, which were read as text. Only lists of "
+                "numbers that have one length become columns."
             )
-            if name in roles.types:
-                columns[name].require_readable()
     return columns, notes
+
+
+def _cell_reader(
+    source: Source, raw: RawTable, schema: Schema, options: ReadOptions
+) -> Callable[[tuple[str, ...]], dict[str, pd.Series]]:
+    """Reads the source again when a plan asks, so that no cell is held until then."""
+    file = Path(source).expanduser() if isinstance(source, str | Path) else None
+    if file and not (file.is_file() or file.is_dir()):  # a pipe can be read only once
+        source, file = raw, None
+    written = file and file.stat().st_mtime_ns
+
+    @cache
+    def read(names: tuple[str, ...]) -> dict[str, pd.Series]:
+        if file and not (file.exists() and file.stat().st_mtime_ns == written):
+            raise InputError(f"{file} changed during the fit, and a plan needs its original cells.")
+        table = replace(schema, originals=names).read(source, options)
+        frame = unpack_lists(table.frame, schema.lists, {name: name for name in schema.lists})[0]
+        return {name: frame[name].copy() for name in names}
+
+    return read
 
 
 def _dropped_identifier(raw: RawTable, roles: Roles) -> str | None:

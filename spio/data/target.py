@@ -48,7 +48,8 @@ def read_target(name: str, series: pd.Series, spelling: Spelling, task: str | No
         codes = padded or isinstance(series.dtype, pd.CategoricalDtype)
         if task or (not codes and _is_quantity(name, numbers)):
             return _quantity(name, numbers.require_certain(), inferred=task is None)
-    return _classes(name, cells_of(series, str.strip), task)
+    declared = isinstance(series.dtype, pd.CategoricalDtype)
+    return _classes(name, cells_of(series, str.strip), task, declared)
 
 
 def with_positive(target: Target, label: str | None) -> Target:
@@ -147,15 +148,16 @@ def _quantity(name: str, numbers: Converted, inferred: bool) -> Target:
     return Target("regression", (), y, known, numbers.column.mark, warnings)
 
 
-def _classes(name: str, cells: DistinctCells, task: str | None) -> Target:
+def _classes(name: str, cells: DistinctCells, task: str | None, declared: bool) -> Target:
     subject = f"The target {quoted(name)}"
-    levels, merged = learn_levels(cells)
+    levels, merged = learn_levels(cells, declared)
     real = [level for level in levels if not is_placeholder(level)]
     # Among words "none" is a class, and so is "-" beside "+".
     if len(real) > 1 and all(re.search(r"\w", level) for level in real):
         numeric = all(map(is_number, real))
         levels = real if numeric else [level for level in levels if re.search(r"\w", level)]
-    if 2 < len(levels) <= 20 and is_truth({value_key(level) for level in levels}):  # yes, Y, TRUE
+    truth = 2 < len(levels) <= 20 and is_truth({value_key(level) for level in levels})
+    if truth and not declared:  # yes, Y, TRUE
         usual = {TRUTH[value_key(level)]: level for level in reversed(levels)}
         merged |= {level: usual[TRUTH[value_key(level)]] for level in levels}
         levels = list(usual.values())

@@ -15,7 +15,7 @@ from spio.core.evidence import Failed
 from spio.core.journal import Journal
 from spio.core.plan import PlanPath
 from spio.core.source import declared
-from spio.core.task import Table, Task
+from spio.core.task import Table, Task, originals_asked
 from spio.harness.costs import Costs
 from spio.harness.dispatch import Action, Dispatcher
 from spio.harness.folds import ALL_ROWS, Folds, first_of
@@ -63,7 +63,7 @@ class Trainer:
         self._journal = journal
         self._store = FitStore(folder)
         self._fitted = cache(self._store.fitted)  # so that members share a prefix's bytes
-        self._sent: set[int] = set()
+        self._sent: set[str] = set()
         self._writing = threading.Lock()
         self.features: dict[tuple[str, int], Features] = {}  # by prefix key and fold
         self.trained: dict[tuple[str, int], Trained] = {}  # by path key and fold
@@ -150,7 +150,7 @@ class Trainer:
 
     def _prepare(self, path: PlanPath, fold: int) -> None:
         key = path.prefix_key
-        rows, features = self._rows(fold), f"{key}-{fold}"
+        rows, features = self._rows(path, fold), f"{key}-{fold}"
         arguments = {
             "recipe": self.recipe(path, fold),
             "fold": rows,
@@ -236,17 +236,20 @@ class Trainer:
         self._failures[key] = Failed(path, step, ending.reason, ending.cause, ending.printed)
         self._failures[key].report(self._journal)
 
-    def _rows(self, fold: int) -> Input:
+    def _rows(self, path: PlanPath, fold: int) -> Input:
         """A fold's rows, sent once for all the jobs that read them."""
-        key, table = f"rows-{fold}", self.table
+        codes = [plan.code for plan in path.prefix]
+        asked = originals_asked(codes, self.task.columns)
+        key = "-".join(map(str, ["rows", fold, *map(list(self.task.columns).index, asked)]))
         with self._writing:
-            if fold not in self._sent:
+            if key not in self._sent:
+                table = self.table.for_plans(codes)
                 everything = np.arange(len(table)), np.arange(0)
                 fit, held = everything if fold == ALL_ROWS else self.folds.splits[fold]
                 part = table.take(fit)
                 labels = Labels(part.y, part.weights, part.groups, part.times)
                 self._executor.put(key, (part.X, labels, table.take(held).X))
-                self._sent.add(fold)
+                self._sent.add(key)
         return Input(key)
 
     def _recall(self) -> None:

@@ -17,10 +17,11 @@ from .io.cells import (
     match_levels,
     value_key,
 )
-from .io.dates import NO_DATE, from_numbers, naive, plausible, read_dates
+from .io.dates import NO_DATE, from_numbers, plausible, read_dates, read_moments
 from .io.numerals import read_numbers
 from .io.options import MAX_CELL, Spelling
 from .phrases import counted, listed, quoted
+from .text import TEXT
 
 KINDS = ("numeric", "boolean", "categorical", "date", "text", "identifier")
 TEXT_KINDS = ("categorical", "text", "identifier")
@@ -36,6 +37,7 @@ class Column:
     unit: str = ""  # what followed each number, such as "kg"
     mark: str | None = None  # the decimal mark in training
     day_first: bool | None = None  # the order of dates in training
+    zone: str | None = None  # of its times: "" if they had none; with None, all is taken as UTC
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Converted:
     unread: dict[str, int] = field(default_factory=dict)  # texts that are now blank, with counts
     unseen: dict[str, int] = field(default_factory=dict)  # new categories, likewise
     doubt: str | None = None  # set if the values rest on a guess
+    rezoned: bool = False
 
     def warnings(self) -> list[str]:
         name, found = quoted(self.column.name), []
@@ -58,6 +61,14 @@ class Converted:
                 f"Column {name} has {counted(len(self.unseen), 'category', 'categories')} that "
                 f"training never saw, in {counted(sum(self.unseen.values()), 'row')}: "
                 f"{listed(self.unseen, 3)}."
+            )
+        if self.rezoned:
+            found.append(
+                f"Column {name} has times without a zone, taken to be in {zone} like the training "
+                "rows."
+                if (zone := self.column.zone)
+                else f"Column {name} has times with a zone, unlike the training rows: each was "
+                "read by its own clock."
             )
         return found
 
@@ -95,9 +106,10 @@ def convert(
 ) -> Converted:
     """Floats, naive datetimes, or texts with None for a blank. `cells` saves finding them again."""
     if column.kind == "date" and types.is_datetime64_any_dtype(series.dtype):
-        moments = naive(series)
-        values = plausible(moments)
-        return Converted(values, column, _lost(moments[np.isnat(values) & ~np.isnat(moments)]))
+        dates = read_moments(series, column.zone)
+        values = plausible(dates.values)
+        lost = _lost(dates.values[np.isnat(values) & ~np.isnat(dates.values)])
+        return Converted(values, column, lost, rezoned=dates.rezoned)
     if column.kind not in TEXT_KINDS and (numbers := native_numbers(series)) is not None:
         if column.kind == "date":
             values = from_numbers(numbers)
@@ -122,7 +134,7 @@ def convert(
 
 def as_frame(values: dict[str, np.ndarray], rows: int) -> pd.DataFrame:
     columns = {
-        name: pd.array(cells, dtype="str") if cells.dtype.kind == "O" else cells
+        name: pd.array(cells, dtype=TEXT) if cells.dtype.kind == "O" else cells
         for name, cells in values.items()
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(rows))
@@ -155,7 +167,7 @@ def _numbers(column: Column, cells: DistinctCells, spelling: Spelling) -> Conver
 
 
 def _dates(column: Column, cells: DistinctCells, spelling: Spelling) -> Converted:
-    dates = read_dates(cells.texts, spelling, column.day_first)
+    dates = read_dates(cells.texts, spelling, column.day_first, column.zone)
     values = plausible(dates.values)
     if len(rest := np.flatnonzero(np.isnat(dates.values))):
         numbers = read_numbers([cells.texts[place] for place in rest], spelling)
@@ -165,6 +177,7 @@ def _dates(column: Column, cells: DistinctCells, spelling: Spelling) -> Converte
         replace(column, day_first=dates.day_first),
         _unread(cells, np.isnat(values)),
         doubt=dates.doubt,
+        rezoned=dates.rezoned,
     )
 
 

@@ -48,8 +48,8 @@ def pip_name(distribution: str) -> str:
 
 @cache
 def runtime_digest() -> str:
-    """Changes with the code of ours that stands between the fitted steps and a prediction."""
-    patterns = "encoding.py", "model.py", "pipeline.py", "plans.py", "text.py", "trees/*.py"
+    """Changes with the code of ours that stands between a table's cells and a prediction."""
+    patterns = "*.py", "io/*.py", "trees/*.py"
     files = [file for pattern in patterns for file in sorted(Path(__file__).parent.glob(pattern))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 

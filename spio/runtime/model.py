@@ -53,6 +53,11 @@ class Model:
     def generated(self) -> bool:
         return any(member.generated for member in self.members)
 
+    @property
+    def codes(self) -> list[str]:
+        """Of the plans that come before the members' models."""
+        return [m.recipe.code[step] for m in self.members for step in m.recipe.transformers]
+
     def predict(self, X: pd.DataFrame, threads: int | None = None) -> np.ndarray:
         """Values, or class probabilities, for rows that the schema has conformed."""
         classes = self.members[0].recipe.n_classes

@@ -3,7 +3,7 @@
 import inspect
 import math
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -14,6 +14,7 @@ import pandas as pd
 
 from .encoding import encode, learn_encoding
 from .errors import PlanError
+from .originals import DECLARATION, SUFFIX, asked_by
 from .plans import load_plan
 from .splits import make_splits
 from .trees.boosters import fast_estimator, with_fast_trees
@@ -21,6 +22,7 @@ from .trees.boosters import fast_estimator, with_fast_trees
 INNER_SPLITS = 5
 
 Prefix = dict[str, Any]  # the fitted steps before the model
+Originals = Mapping[str, Any]  # arrays of text, by the names that plans know them under
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def fit_prefix(
     recipe: Recipe, X: pd.DataFrame, labels: Labels, threads: int = 1
 ) -> tuple[Prefix, dict[str, pd.DataFrame]]:
     """Fit the steps before the model. Also gives the training rows as each step left them."""
-    prefix: Prefix = {"target": None}
+    width = sum(name in recipe.columns or not str(name).endswith(SUFFIX) for name in X.columns)
+    prefix: Prefix = {"target": None, "width": width, "originals": {}}
+    X, originals = split_originals(prefix, X)
     frames = {}
     with _plan_task(recipe, labels, threads, math.inf) as task:
         with blame("preprocessing"):
@@ -72,10 +76,19 @@ def fit_prefix(
             y = model_target(prefix, labels.y)
         for step in recipe.transformers:
             with blame(step):
+                asked = [name + SUFFIX for name in asked_by(recipe.code[step])]
+                if lacking := [
+                    name.removesuffix(SUFFIX) for name in asked if name not in originals
+                ]:
+                    raise ValueError(
+                        f"{DECLARATION} must be a literal list of names from task.columns, and "
+                        f"cannot have {lacking}."
+                    )
+                prefix["originals"][step] = asked
                 prefix[step] = load_plan(recipe.code[step]).build(task)
                 # fit_transform cross-fits target encoders; fit().transform() does not.
-                output = prefix[step].fit_transform(_own(X), pd.Series(y, copy=True))
-                frames[step] = X = _checked_frame(output, len(y))
+                fit = prefix[step].fit_transform
+                frames[step] = X = _run(fit, X, originals, asked, pd.Series(y, copy=True))
     with blame(step):
         prefix["encoding"] = learn_encoding(X)
         frames["encoded"] = encode(X, prefix["encoding"])
@@ -83,11 +96,23 @@ def fit_prefix(
 
 
 def apply_prefix(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
+    X, originals = split_originals(prefix, X)
     for step in transformer_steps(prefix):
-        with blame(step):
-            X = _checked_frame(prefix[step].transform(_own(X)), len(X))
+        X = apply_step(prefix, step, X, originals)
     with blame(step):
         return encode(X, prefix["encoding"])
+
+
+def apply_step(prefix: Prefix, step: str, X: pd.DataFrame, originals: Originals) -> pd.DataFrame:
+    with blame(step):
+        return _run(prefix[step].transform, X, originals, prefix.get("originals", {}).get(step, []))
+
+
+def split_originals(prefix: Prefix, X: pd.DataFrame) -> tuple[pd.DataFrame, Originals]:
+    """The features, and the original cells that follow them. Format 1 stored no width."""
+    if (width := prefix.get("width", X.shape[1])) >= X.shape[1]:
+        return X, {}
+    return X.iloc[:, :width], {name: X[name].array for name in X.columns[width:]}
 
 
 def model_target(prefix: Prefix, y: np.ndarray) -> np.ndarray:
@@ -198,9 +223,16 @@ def _plan_task(
         task.splits = task.weights = None
 
 
-def _own(X: pd.DataFrame) -> pd.DataFrame:
-    """A frame that a plan may change freely, and whose index tells it nothing."""
-    return X.reset_index(drop=True)
+def _run(
+    step: Callable[..., Any], X: pd.DataFrame, originals: Originals, asked: list[str], *y: pd.Series
+) -> pd.DataFrame:
+    own = X.reset_index(drop=True)  # the plan may change it freely, and its index tells nothing
+    for name in asked:
+        own[name] = originals[name].copy()
+    output = _checked_frame(step(own, *y), len(X))
+    # A plan that has made numbers of the cells in place means them to go on.
+    left = [n for n in asked if n in output and pd.api.types.is_string_dtype(output[n].dtype)]
+    return output.drop(columns=left) if left else output
 
 
 def _checked_frame(output: Any, rows: int) -> pd.DataFrame:

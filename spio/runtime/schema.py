@@ -10,9 +10,11 @@ import pandas as pd
 from .columns import TEXT_KINDS, Column, as_frame, convert
 from .errors import InputError
 from .io.cells import cells_of, is_placeholder, match_levels
+from .io.lists import ListForm, part_names, unpack_lists
 from .io.names import match_names, suggestion
 from .io.options import Hints, ReadOptions
 from .io.reading import RawTable, Source, read_table
+from .originals import with_originals
 from .phrases import counted, listed, quoted
 from .split_columns import govern
 
@@ -45,10 +47,18 @@ class Schema:
     separator: str | None = None
     mark: str | None = None
     encoding: str | None = None
+    lists: Mapping[str, ListForm] = field(default_factory=dict)  # by the table's column
+    originals: tuple[str, ...] = ()  # the features whose cells a plan takes as they were written
 
     @property
     def kinds(self) -> dict[str, str]:
         return {column.name: column.kind for column in self.columns}
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a table must have: the features, but a vector as one."""
+        whole = {part: name for name, form in self.lists.items() for part in part_names(name, form)}
+        return list(dict.fromkeys(whole.get(name, name) for name in self.kinds))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -65,20 +75,21 @@ class Schema:
             columns=tuple(map(column, stored["columns"])),
             roles={role: column(entry) for role, entry in stored["roles"].items()},
             left_out=tuple(stored["left_out"]),
+            originals=tuple(stored.get("originals", ())),
         )
 
     def read(self, source: Source, options: ReadOptions | None = None) -> RawTable:
         """Like `read_table`, helped by the names and kinds that are known."""
         text = [column.name for column in self.columns if column.kind in TEXT_KINDS]
-        text += [self.target] * bool(self.classes) + [self.identifier or ""]
-        hints = Hints((*self.kinds, self.target), tuple(text), self.encoding)
+        text += [self.target] * bool(self.classes) + [self.identifier or "", *self.originals]
+        hints = Hints((*self.inputs, self.target), tuple(text), self.encoding)
         return read_table(source, options, hints)
 
     def conform(self, table: RawTable | pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The features of every row as the model knows them, and warnings about what is new."""
         raw = self.read(table)
         found = self._find(raw)
-        if missing := [name for name in self.kinds if name not in found]:
+        if missing := [name for name in self.inputs if name not in found]:
             spare = [name for name in raw.frame.columns if name not in found.values()]
             advice = suggestion(missing[0], spare) if spare else ""
             if found and not advice.startswith("Did"):
@@ -89,16 +100,17 @@ class Schema:
             )
         if not len(raw.frame):
             raise InputError(f"There are no rows in {raw.name}.")
+        frame, warnings = unpack_lists(raw.frame, self.lists, found)
         values, notes, blanks = {}, {}, []
         for column in self.columns:
-            series = raw.frame[found[column.name]]
+            series = frame[found.get(column.name, column.name)]
             converted = convert(self._for(raw, column), series, raw.spelling)
             values[column.name] = converted.require_certain().require_readable().values
             notes[column.name] = converted.warnings()
             if not column.blanks:
                 count = int(pd.isna(converted.values).sum()) - sum(converted.unread.values())
                 blanks += [f"{quoted(column.name)} ({counted(count, 'row')})"] * (count > 0)
-        warnings = column_warnings(notes)
+        warnings += column_warnings(notes)
         if blanks:
             more = f" and {len(blanks) - 30:,} more" * (len(blanks) > 30)
             warnings.append(f"New blanks, where training had none: {', '.join(blanks[:30])}{more}.")
@@ -108,7 +120,8 @@ class Schema:
                 f"Ignored {counted(len(extra), 'column')} that training did not have: "
                 f"{listed(extra, 10)}."
             )
-        return as_frame(values, len(raw.frame)), warnings
+        cells = {name: frame[found.get(name, name)] for name in self.originals}
+        return with_originals(as_frame(values, len(frame)), cells), warnings
 
     def labelled(self, table: RawTable | pd.DataFrame) -> Labelled:
         """Weights, groups and times are None where the table lacks their column."""
@@ -145,7 +158,7 @@ class Schema:
         return pd.DataFrame({self.target: np.array(self.classes, dtype=object)[decided]})
 
     def _find(self, raw: RawTable) -> dict[str, str]:
-        return match_names([*self.kinds, self.target, *self.left_out], list(raw.frame.columns))
+        return match_names([*self.inputs, self.target, *self.left_out], list(raw.frame.columns))
 
     def _for(self, raw: RawTable, column: Column) -> Column:
         """A file with another separator may come from another locale."""

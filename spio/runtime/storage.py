@@ -1,7 +1,7 @@
 """A model as a folder: model.json, the plans' sources, and the fitted pickles.
 
 model.json is written last and names every other file with its checksum. Loading unpickles
-nothing and runs no plan, unless the libraries have changed and the probe rows must be predicted.
+nothing and runs no plan, unless code or libraries have changed and the probe must be predicted.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,33 +17,62 @@ import numpy as np
 import pandas as pd
 
 from .atomic import write_atomically
+from .columns import TEXT_KINDS, convert, native_numbers
 from .compatibility import check_predictions, library_versions, runtime_digest
 from .errors import InputError
+from .io.cells import as_text
+from .io.lists import items_of
+from .io.names import match_names
+from .io.options import Spelling
+from .io.reading import RawTable
 from .model import Fit, Member, Model
 from .pipeline import Recipe
 from .schema import Schema
+from .text import TEXT
 
-FORMAT = 2  # in 1, which reads as it is, a member had a single feature step
+FORMAT = 2  # in 1, which reads as it is, a member had one feature step, and the probe was parsed
 PROBE_ROWS = 64
 
 Predict = Callable[[Model, pd.DataFrame], np.ndarray]
 
 
-def probe_rows(X: pd.DataFrame) -> pd.DataFrame:
-    return X.sample(min(PROBE_ROWS, len(X)), random_state=0).reset_index(drop=True)
+def probe_rows(raw: RawTable, rows: np.ndarray) -> RawTable:
+    """A few of these rows, at random."""
+    picked = pd.Series(rows).sample(min(PROBE_ROWS, len(rows)), random_state=0)
+    return replace(raw, frame=raw.frame.take(picked.tolist()).reset_index(drop=True))
+
+
+def probe_cells(schema: Schema, probe: RawTable) -> pd.DataFrame:
+    """The cells that the model reads, as JSON can hold them: floats, or text as it was written."""
+    columns, cells = {column.name: column for column in schema.columns}, dict[str, Any]()
+    for name, found in match_names(schema.inputs, list(probe.frame.columns)).items():
+        series, column = probe.frame[found], columns.get(name)
+        parsed = column if column and column.kind not in TEXT_KINDS else None
+        if parsed and (numbers := native_numbers(series)) is not None:
+            cells[name] = np.where(np.isinf(numbers), np.nan, numbers)
+            continue
+        written = (
+            items_of(c) if name in schema.lists and type(c) is not str else c for c in series
+        )
+        cells[name] = pd.Series(map(as_text, written), dtype=object).where(series.notna())
+        try:
+            if parsed:
+                convert(parsed, cells[name], Spelling()).require_certain().require_readable()
+        except InputError:  # these few rows would be refused by themselves
+            cells[name] = convert(columns[name], series, probe.spelling).values
+    return pd.DataFrame(cells)
 
 
 def save_model(
     folder: Path,
     model: Model,
     schema: Schema,
-    probe_X: pd.DataFrame,
+    probe: pd.DataFrame,
     expected: np.ndarray | None = None,
 ) -> None:
-    """`expected` is the model's prediction for `probe_X`, if the caller has it already."""
+    """`probe` is from `probe_cells`, and `expected` its prediction, if the caller has that."""
     if expected is None:
-        probe_X = probe_X if len(probe_X) <= PROBE_ROWS else probe_rows(probe_X)
-        expected = model.predict(probe_X)
+        expected = model.predict(schema.conform(probe)[0])
     for name in ("plans", "fits"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     fits = [fit for member in model.members for fit in member.fits]
@@ -74,7 +103,7 @@ def save_model(
         "class_factors": model.class_factors,
         "members": members,
         "sources": {file: _checksum(code.encode()) for file, code in sources.items()},
-        "probe": {"rows": _columns_json(probe_X), "predictions": expected.tolist()},
+        "probe": {"cells": _columns_json(probe), "predictions": expected.tolist()},
     }
     write_atomically(folder / "model.json", json.dumps(manifest, default=lambda v: v.tolist()))
     wanted = {folder / file for file in (*names.values(), *sources)}
@@ -90,10 +119,10 @@ def load_model(folder: Path, predict: Predict = Model.predict) -> tuple[Model, S
         versions, runtime, probe = manifest["versions"], manifest["runtime"], manifest["probe"]
         if versions == library_versions() and runtime == runtime_digest():
             return model, schema
-        rows, expected = _frame(probe["rows"]), np.asarray(probe["predictions"], dtype=float)
+        expected = np.asarray(probe["predictions"], dtype=float)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise _unreadable(folder, error) from error
-    check_predictions(folder, versions, lambda: predict(model, rows), expected)
+    check_predictions(folder, versions, lambda: predict(model, _conformed(probe, schema)), expected)
     return model, schema
 
 
@@ -104,10 +133,12 @@ def load_schema(folder: Path) -> Schema:
         raise _unreadable(folder, error) from error
 
 
-def load_probe(folder: Path) -> pd.DataFrame:
-    """A few random training rows, as the schema conforms them."""
+def load_probe(folder: Path, raw: bool = False) -> pd.DataFrame:
+    """A few random training rows: as the schema conforms them, or with `raw` as they are stored."""
     try:
-        return _frame(read_manifest(folder)["probe"]["rows"])
+        manifest = read_manifest(folder)
+        probe, schema = manifest["probe"], Schema.from_json(manifest["schema"])
+        return _probe(probe) if raw else _conformed(probe, schema)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise _unreadable(folder, error) from error
 
@@ -195,13 +226,20 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
 
 def _columns_json(X: pd.DataFrame) -> dict[str, Any]:
     def cells(column: pd.Series) -> list[Any]:
-        values = column.astype("str") if column.dtype.kind == "M" else column
+        values = column.astype(TEXT) if column.dtype.kind == "M" else column
         return [None if pd.isna(value) else value for value in values.tolist()]
 
     return {str(name): {"dtype": str(c.dtype), "cells": cells(c)} for name, c in X.items()}
 
 
-def _frame(columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {name: pd.Series(c["cells"], dtype=c["dtype"]) for name, c in columns.items()}
-    )
+def _probe(probe: dict[str, Any]) -> pd.DataFrame:
+    def column(dtype: str, cells: list[Any]) -> pd.Series:
+        return pd.Series(cells, dtype=TEXT if dtype.startswith("str") else dtype)
+
+    columns = probe.get("cells") or probe["rows"]
+    return pd.DataFrame({name: column(**stored) for name, stored in columns.items()})
+
+
+def _conformed(probe: dict[str, Any], schema: Schema) -> pd.DataFrame:
+    """Format 1 has parsed `rows` in place of `cells`."""
+    return schema.conform(_probe(probe))[0] if "cells" in probe else _probe(probe)

@@ -75,8 +75,9 @@ class Gate:
     def _decide(self, path: PlanPath, probed: tuple[Probed, Probed] | None) -> Rejection | None:
         findings, rejection = self._probed(path, *probed) if probed else ([], None)
         if rejection is None:
+            X = self._table.for_plans(plan.code for plan in path.prefix).X
             ruled = rules.path_findings(
-                self._checks, path, partial(self._one_fit, path), self._table.X, self._executor
+                self._checks, path, partial(self._one_fit, path), X, self._executor
             )
             findings += [finding for finding, _ in ruled]
             if broken := next((pair for pair in ruled if pair[0].blocks), None):

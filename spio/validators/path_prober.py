@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ class _Known:
     """What probing on one sample has shown, by prefix and by model."""
 
     sample: dict[str, Any]
+    draw: Callable[[Table], dict[str, Any]]  # the same rows, with original cells
     prefixes: dict[str, Probed] = field(default_factory=dict)
     models: dict[str, Probed] = field(default_factory=dict)
 
@@ -69,7 +71,7 @@ class PathProber:
         seed: int,
     ) -> None:
         self._table, self._executor, self._recipe, self._seed = table, executor, recipe, seed
-        self._known = _Known(split_sample(table, seed, _rows(task, table), _CLASSES))
+        self._known = self._draw(_rows(task, table), _CLASSES)
 
     def probe(
         self, paths: Sequence[PlanPath], deadlines: Mapping[str, float]
@@ -81,7 +83,7 @@ class PathProber:
         self._fill(known, paths, deadlines)
         # Honest code can fail on few rows, as a projection on 400 components does.
         if broken := [path for path in paths if not path.builtin and _broke(known.of(path))]:
-            thorough = _Known(split_sample(self._table, self._seed, _THOROUGH_ROWS))
+            thorough = self._draw(_THOROUGH_ROWS)
             self._fill(thorough, broken, deadlines)
             for path in broken:
                 prefix, model = thorough.of(path)
@@ -91,6 +93,10 @@ class PathProber:
                 if not model.gap:
                     known.models[_model_key(path)] = model
         return {path.key: known.of(path) for path in paths}
+
+    def _draw(self, size: int, classes: int | None = None) -> _Known:
+        draw = partial(split_sample, seed=self._seed, size=size, classes=classes)
+        return _Known(draw(self._table), draw)
 
     def _fill(
         self, known: _Known, paths: Sequence[PlanPath], deadlines: Mapping[str, float]
@@ -115,7 +121,9 @@ class PathProber:
                 if key not in known.prefixes:
                     sources = {plan.source for plan in path.prefix}
                     singles = 1 if sources == {"builtin"} else 3
-                    given = known.sample | {"recipe": self._recipe(path), "singles": singles}
+                    table = self._table.for_plans(plan.code for plan in path.prefix)
+                    sample = known.sample if table is self._table else known.draw(table)
+                    given = sample | {"recipe": self._recipe(path), "singles": singles}
                     started[key] = twice(path, probe_prefix, given, "llm" in sources)
             for key, sharing in by_prefix.items():
                 if key in started:

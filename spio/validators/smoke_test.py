@@ -60,7 +60,7 @@ class SmokeTest:
     def __init__(
         self, table: Table, executor: Executor, seed: int, recipe: Callable[[PlanPath], Recipe]
     ) -> None:
-        self._sample = split_sample(table, seed)
+        self._table, self._seed = table, seed
         self._executor = executor
         self._recipe = recipe
 
@@ -83,7 +83,8 @@ class SmokeTest:
     ) -> Fault | None:
         if not (steps := [step for step in path.steps if step in suspects and step != "tuning"]):
             return None
-        arguments = self._sample | {
+        table = self._table.for_plans(plan.code for plan in path.prefix)
+        arguments = split_sample(table, self._seed) | {
             "recipe": self._recipe(path),
             "suspects": steps,
             "may_idle": [step for step in steps if path[step].baseline],

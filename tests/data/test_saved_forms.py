@@ -19,6 +19,7 @@ from pandas.testing import assert_frame_equal
 from spio.runtime.errors import InputError
 from spio.runtime.io.options import Hints
 from spio.runtime.io.reading import ReadOptions, read_table
+from spio.runtime.text import TEXT
 
 
 def text(frame, **options):
@@ -197,7 +198,7 @@ def test_clean_table_is_read_as_written_with_no_warning(orchard, saved, prepared
     data = prepared(saved(orchard))
     expected = orchard.drop(columns="ripe").assign(pruned=orchard.pruned == "yes")
     expected = expected.astype({"apples": float, "pruned": float, "planted": "datetime64[us]"})
-    assert_frame_equal(data.table.X, expected)
+    assert_frame_equal(data.table.X, expected.astype({"soil": TEXT}))
     assert [data.task.classes[label] for label in data.table.y] == list(orchard.ripe)
     assert data.warnings == []
     assert prepared(orchard).fingerprint == data.fingerprint

@@ -14,9 +14,11 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from spio import InputError, load
+from spio.api.fit import fit
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions, pip_name
+from spio.runtime.storage import load_probe
 
 STORED = Path(__file__).with_name("stored_run")
 
@@ -108,6 +110,21 @@ def test_other_versions_must_reproduce_the_probe_rows(folder, rows):
     np.testing.assert_array_equal(load(folder).predict_proba(rows), expected)
     edit(manifest, lambda content: content["probe"]["predictions"].reverse())
     with pytest.raises(InputError, match=r"no longer predicts.*lightgbm 0\.1, now.*fit config="):
+        load(folder)
+
+
+def test_a_change_to_a_reader_is_noticed(make_table, quick_settings, tmp_path, monkeypatch):
+    table = make_table("regression")
+    noise = np.random.default_rng(0).normal(0, table.target.std(), len(table))
+    table["guess"] = (table.target + noise).map("{:.1f} kg".format)
+    table.to_csv(tmp_path / "train.csv", index=False)
+    keys = f"data.path={tmp_path / 'train.csv'}", "data.target=target", f"out={tmp_path / 'run'}"
+    folder = fit(quick_settings(*keys)).folder
+    assert set(load_probe(folder / "model", raw=True).guess) <= set(table.guess)
+    edit(folder / "model" / "model.json", lambda content: content.update(runtime="older"))
+    load(folder)
+    monkeypatch.setattr("spio.runtime.io.numerals.to_number", lambda text, mark=".": 1.0)
+    with pytest.raises(InputError, match="no longer predicts"):
         load(folder)
 
 

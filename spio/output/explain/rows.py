@@ -77,7 +77,8 @@ def explain_row(
         raise PlanError(ending.step or "model_selection", ending.reason)
     found = ending.value
     cells = pd.Series(
-        [_cell(row[name].iloc[0], schema.kinds[name]) for name in row.columns], dtype=object
+        [_cell(row[name].iloc[0], schema.kinds.get(name, "text")) for name in row.columns],
+        dtype=object,
     )
     table = pd.DataFrame({"column": row.columns, "value": cells, "effect": found["effects"] + 0.0})
     table = table.sort_values("effect", key=lambda e: -e.abs(), kind="stable", ignore_index=True)

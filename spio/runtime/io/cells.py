@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,16 +86,16 @@ def cells_of(column: pd.Series, clean: Callable[[str], str] = tidy) -> DistinctC
     try:
         codes, values = pd.factorize(column)
     except TypeError:  # lists or mappings
-        codes, values = pd.factorize(column.astype("str"))
+        codes, values = pd.factorize(column.map(str, na_action="ignore"))
     written = values.tolist()
-    texts = [clean(value if type(value) is str else _as_text(value)) for value in written]
+    texts = [clean(value if type(value) is str else as_text(value)) for value in written]
     if texts != written or "" in texts:
         places, merged = pd.factorize(np.array([text or None for text in texts], dtype=object))
         codes, texts = np.append(places, -1)[codes], merged.tolist()
     return DistinctCells(texts, codes, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -116,6 +116,18 @@ def match_levels(texts: Sequence[str], levels: Sequence[str]) -> np.ndarray:
         alike.pop(None, None)
         places[lost] = [alike.get(key(texts[place]), -1) for place in lost.tolist()]
     return places
+
+
+def padded_twins(texts: Collection[str]) -> list[tuple[str, str]]:
+    """Pairs that are one number, but may be two versions or codes.
+
+    >>> padded_twins(["3.1", "3.10", "7", "07", "7.0"])
+    [('3.1', '3.10'), ('7', '07')]
+    """
+    ends = [text for text in texts if text[-1:] == "0" and "." in text]
+    pairs = [(text.rstrip("0"), text) for text in ends]
+    pairs += [(text.lstrip("0"), text) for text in texts if text[:1] == "0" and text.isdigit()]
+    return [(short, padded) for short, padded in pairs if short in texts]
 
 
 def _number_key(text: str) -> str | None:

@@ -1,6 +1,7 @@
 """Dates as people write them, read into UTC."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,7 +39,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|
 _CLOCK = re.compile(
     r"(?:(?<=\d)t|,? +(?:at )?)"
     r"(?:(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?<=t)(\d\d)(\d\d)(\d\d))"
-    r" ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?(?: [a-z]{2,4})?$"
+    r" ?(?:([ap])\.?m\.?)? ?(z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?(?: [a-z]{2,4})?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:([-/.]) ?(\d\d?)\2 ?(\d\d?)\.?|[-/](\d\d))")
@@ -67,6 +68,7 @@ class Dates:
     values: np.ndarray  # NaT where a text is no date
     day_first: bool | None  # if anything showed the order
     doubt: str | None = None  # set if the values rest on a guess
+    rezoned: bool = False  # whether some had a zone and training had none, or the reverse
 
 
 def is_date(text: str) -> bool:
@@ -78,7 +80,30 @@ def shown_order(texts: Iterable[str]) -> bool | None:
     return _order([_readings(text) for text in texts])
 
 
-def read_dates(texts: list[str], spelling: Spelling, learnt: bool | None = None) -> Dates:
+def shown_zone(cells: Iterable[str] | pd.Series) -> str | None:
+    """The usual zone: "" if no cell has one, and None if only a few have."""
+    if isinstance(cells, pd.Series):
+        if (zone := cells.dt.tz) is None:
+            return ""
+        if name := getattr(zone, "key", None) or getattr(zone, "zone", None):  # zoneinfo, pytz
+            return str(name)
+        cells = map(str, cells.dropna().iloc[:1000])
+    zones = Counter(_offset(a or b) for a, b in map(_readings, cells) if a or b)
+    return zones.most_common(1)[0][0] or None if any(zones) else ""
+
+
+def read_moments(moments: pd.Series, zone: str | None) -> Dates:
+    """A column of datetimes in UTC; or by its own clock, if training had no `zone`."""
+    zoned = moments.dt.tz is not None
+    if zone is None or zoned == bool(zone):
+        return Dates(naive(moments), None)
+    values = naive(moments.dt.tz_localize(None)) if zoned else _from_zone(naive(moments), zone)
+    return Dates(values, None, rezoned=bool(moments.notna().any()))
+
+
+def read_dates(
+    texts: list[str], spelling: Spelling, learnt: bool | None = None, zone: str | None = None
+) -> Dates:
     """The order is the user's, or that of the column, the table or the training rows, in turn."""
     readings = [_readings(text) for text in texts]
     known = (spelling.options.day_first, _order(readings), spelling.day_first, learnt)
@@ -96,10 +121,29 @@ def read_dates(texts: list[str], spelling: Spelling, learnt: bool | None = None)
         if day_first is None:
             day_first = spelling.separator == ";" or spelling.mark == ","
     chosen = [(a or b) if day_first else (b or a) for a, b in readings]
-    moments = pd.to_datetime(
-        pd.Series(chosen, dtype=object), format="ISO8601", utc=True, errors="coerce"
+    odd = (
+        [] if zone is None else [p for p, t in enumerate(chosen) if bool(_offset(t)) != bool(zone)]
     )
-    return Dates(naive(moments), day_first, doubt)
+    for place in odd if zone == "" else ():
+        chosen[place] = str(chosen[place]).removesuffix("Z").removesuffix(_offset(chosen[place]))
+    series = pd.Series(chosen, dtype=object)
+    values = naive(pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce"))
+    if zone:
+        values[odd] = _from_zone(values[odd], zone)
+    return Dates(values, day_first, doubt, not np.isnat(values[odd]).all())
+
+
+def _offset(iso: str | None) -> str:
+    if not iso or len(iso) < 17:
+        return ""
+    return iso[-6:] if iso[-3] == ":" and iso[-6] in "+-" else "+00:00" if iso[-1] == "Z" else ""
+
+
+def _from_zone(clocks: np.ndarray, zone: str) -> np.ndarray:
+    """Of an hour that the clocks repeat, the first is taken."""
+    usable = plausible(clocks)
+    local = pd.Series(usable).dt.tz_localize(zone, np.ones(len(clocks), bool), "shift_forward")
+    return np.where(np.isnat(usable), clocks, naive(local))
 
 
 def naive(moments: pd.Series) -> np.ndarray:
@@ -129,7 +173,7 @@ def from_numbers(values: np.ndarray) -> np.ndarray:
     moments[known] = np.round(seconds[known] * 1e6).astype(np.int64).view("datetime64[us]")
     compact = (values > 1.9e7) & (values < 2.1e7)
     if compact.any():
-        days = pd.Series(values[compact].astype(np.int64)).astype("str")
+        days = pd.Series(values[compact].astype(np.int64)).astype(str)
         moments[compact] = naive(pd.to_datetime(days, format="%Y%m%d", errors="coerce"))
     return moments
 
@@ -154,7 +198,7 @@ def _readings(text: str) -> Readings:
 def _clock(found: re.Match[str]) -> str:
     hour, minute, second = found.group(1, 2, 3) if found[1] else found.group(5, 6, 7)
     hours = int(hour) % 12 + (12 if found[8] == "p" else 0) if found[8] else int(hour)
-    zone = f"{found[9]}:{found[10] or '00'}" if found[9] else ""
+    zone = f"{found[10]}:{found[11] or '00'}" if found[10] else "Z" if found[9] else ""
     return f"T{hours:02}:{minute}:{second or '00'}.{(found[4] or '0')[:6]}{zone}"
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..phrases import counted, quoted
-from .cells import PLAIN_BLANKS
+from .cells import PLAIN_BLANKS, padded_twins
 from .layout import above_header, find_header
 from .names import name_key
 from .numerals import is_number, shown_mark
@@ -259,6 +259,7 @@ def _parse(
         place
         for place, cells in enumerate(seen)
         if all(map(_PLAIN.fullmatch, cells))
+        and not (len(cells) < len(sample) / 2 and padded_twins(cells))
         and name_key(header[place].strip() or f"column_{place + 1}") not in as_text
     }
     text = b"\n".join(

@@ -11,11 +11,11 @@ from ..phrases import quoted
 from .options import Spelling
 
 _OTHER = {".": ",", ",": "."}
-_MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|kr\.?|zł|Kč)"
+MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|kr\.?|zł|Kč)"
 _DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[+-])? ?(?:{_MONEY} ?)?(?P<late>[+-])?"
+    rf"(?P<open>\()?(?P<sign>[+-])? ?(?:{MONEY} ?)?(?P<late>[+-])?"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<power>[eE][+-]?\d{{1,3}})?"
-    rf" ?(?:(?P<percent>%)|{_MONEY})?(?(open)\)|(?P<after>-)?)"
+    rf" ?(?:(?P<percent>%)|{MONEY})?(?(open)\)|(?P<after>-)?)"
 )
 _DIGITS = {
     mark: re.compile(

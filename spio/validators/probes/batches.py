@@ -7,7 +7,7 @@ import pandas as pd
 
 from spio.runtime.encoding import encode, learn_encoding, original_names
 from spio.runtime.errors import PlanError
-from spio.runtime.pipeline import Prefix, blame
+from spio.runtime.pipeline import Originals, Prefix, apply_step, blame
 from spio.validators.probes.compare import describe, differing, tolerance_of
 
 
@@ -44,23 +44,22 @@ def batch_dependence(
 
 
 def step_batch_dependence(
-    prefix: Prefix, step: str, X: pd.DataFrame, output: pd.DataFrame, singles: int
+    prefix: Prefix,
+    step: str,
+    X: pd.DataFrame,
+    originals: Originals,
+    output: pd.DataFrame,
+    singles: int,
 ) -> str | None:
     """Of one step alone. `X` is its input, and `output` what it made of the training rows."""
     with blame(step):
         encoding = learn_encoding(output)
 
     def apply(rows: pd.DataFrame) -> np.ndarray:
+        cells = {name: rows[name].array for name in originals}
         with blame(step):
-            return encode(apply_step(prefix, step, rows), encoding).to_numpy(dtype=np.float32)
+            frame = apply_step(prefix, step, rows.drop(columns=list(cells)), cells)
+            return encode(frame, encoding).to_numpy(dtype=np.float32)
 
+    X = X.assign(**originals)
     return batch_dependence(apply, X, apply(X), singles=singles, names=original_names(encoding))
-
-
-def apply_step(prefix: Prefix, step: str, X: pd.DataFrame) -> pd.DataFrame:
-    with blame(step):
-        output = prefix[step].transform(X.reset_index(drop=True))
-        if isinstance(output, pd.DataFrame):
-            return output
-        values = output.toarray() if hasattr(output, "toarray") else output
-        return pd.DataFrame(values).infer_objects().add_prefix("x")

@@ -17,15 +17,18 @@ from spio.runtime.encoding import original_names
 from spio.runtime.errors import PlanError
 from spio.runtime.pipeline import (
     Labels,
+    Originals,
     Prefix,
     Recipe,
     apply_model,
+    apply_step,
     blame,
     fit_model,
     fit_prefix,
+    split_originals,
 )
 from spio.runtime.plans import load_plan, module_name
-from spio.validators.probes.batches import apply_step, step_batch_dependence
+from spio.validators.probes.batches import step_batch_dependence
 
 Mistake = tuple[str, str]  # its kind, and the particulars
 _NAMED = 8
@@ -46,20 +49,21 @@ def find_mistake(
                 load_plan(recipe.code[step])  # first, for it may switch warnings off
         with warnings.catch_warnings(record=True, action="always") as caught:
             prefix, frames = fit_prefix(recipe, X, labels)
+        (X, cells), (held, held_cells) = (split_originals(prefix, rows) for rows in (X, held))
         for step in recipe.transformers:
             output, code = frames[step], recipe.code[step]
             if step in suspects:
                 if found := (
                     _assignment_to_a_copy(caught, code)
-                    or _batch_columns(prefix, step, held, output)
-                    or _lost_columns(prefix, step, X, code)
+                    or _batch_columns(prefix, step, held, held_cells, output)
+                    or _lost_columns(prefix, step, X, cells, code)
                 ):
                     return [step, *found]
-                if problem := step_batch_dependence(prefix, step, held, output, singles=2):
+                if problem := step_batch_dependence(prefix, step, held, held_cells, output, 2):
                     return [step, "batch", problem]
                 if step not in ("preprocessing", *may_idle) and output.equals(X):
                     return [step, "idle", ""]
-            X, held = output, apply_step(prefix, step, held)
+            X, held = output, apply_step(prefix, step, held, held_cells)
         if "model_selection" in suspects and (
             found := _unread_features(recipe, prefix, frames["encoded"], labels)
         ):
@@ -80,11 +84,12 @@ def _assignment_to_a_copy(caught: list[warnings.WarningMessage], code: str) -> M
 
 
 def _batch_columns(
-    prefix: Prefix, step: str, held: pd.DataFrame, output: pd.DataFrame
+    prefix: Prefix, step: str, held: pd.DataFrame, cells: Originals, output: pd.DataFrame
 ) -> Mistake | None:
-    for rows in (held, held.iloc[:1]):
+    for count in (len(held), 1):
+        first = {name: texts[:count] for name, texts in cells.items()}
         try:
-            columns = apply_step(prefix, step, rows).columns
+            columns = apply_step(prefix, step, held.iloc[:count], first).columns
         except PlanError:
             return None  # `batch_dependence` tells a failure on one row from one on all
         if odd := sorted(map(str, set(columns) ^ set(output.columns))):
@@ -92,12 +97,14 @@ def _batch_columns(
     return None
 
 
-def _lost_columns(prefix: Prefix, step: str, X: pd.DataFrame, code: str) -> Mistake | None:
+def _lost_columns(
+    prefix: Prefix, step: str, X: pd.DataFrame, cells: Originals, code: str
+) -> Mistake | None:
     """New columns are lost if the output stays the same when they are all turned upside down."""
-    usual = apply_step(prefix, step, X)
+    usual = apply_step(prefix, step, X, cells)
     with _reversing_new_columns(f"<{module_name(code)}>", set(X.columns)) as made:
         try:
-            changed = apply_step(prefix, step, X)
+            changed = apply_step(prefix, step, X, cells)
         except PlanError:
             return None
     return ("lost", repr(list(made)[:_NAMED])) if made and changed.equals(usual) else None

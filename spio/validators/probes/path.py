@@ -20,12 +20,14 @@ from spio.runtime.pipeline import (
     Recipe,
     apply_model,
     apply_prefix,
+    apply_step,
     blame,
     fit_model,
     fit_prefix,
+    split_originals,
 )
 from spio.runtime.plans import load_plan
-from spio.validators.probes.batches import apply_step, batch_dependence, step_batch_dependence
+from spio.validators.probes.batches import batch_dependence, step_batch_dependence
 from spio.validators.probes.chance import salted_hash, seed_globals
 from spio.validators.probes.compare import prediction_floor
 from spio.validators.probes.own_label import Leak, own_label_leak, random_labels
@@ -145,11 +147,12 @@ def _batch_dependent_step(
     steps: list[str], fitted: FittedPrefix, held: pd.DataFrame, singles: int
 ) -> str | None:
     prefix, frames = fitted
+    held, originals = split_originals(prefix, held)
     with suppress(PlanError):
         for step in steps:
-            if step_batch_dependence(prefix, step, held, frames[step], singles):
+            if step_batch_dependence(prefix, step, held, originals, frames[step], singles):
                 return step
-            held = apply_step(prefix, step, held)
+            held = apply_step(prefix, step, held, originals)
     return None
 
 
