@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate, chain, repeat
 
 import numpy as np
 import pandas as pd
@@ -196,10 +197,8 @@ def _kind_of_texts(
     codes = sum(n for text, n in counts.items() if re.fullmatch(r"0\d{2,}|-?\d{16,}", text))
     if not declared_categories and codes <= 0.01 * rows and _are_numbers(words, counts):
         return "numeric"
-    if 2 * sum(words.values()) > rows:
-        others = [count for text, count in counts.items() if not is_date(text)]
-        if sum(others) <= (0.4 if len(others) <= 2 and len(counts) > 20 else 0.1) * rows:
-            return "date"
+    if 2 * sum(words.values()) > rows and _are_dates(counts, rows):
+        return "date"
     if distinct <= 20:
         return "categorical"
     variety = distinct / rows
@@ -219,6 +218,13 @@ def _are_numbers(words: dict[str, float], counts: dict[str, float]) -> bool:
     if share <= 0.01 or (len(words) <= 3 and share <= 0.5):
         return True
     return share <= 0.1 and 2 * codes < len(words)
+
+
+def _are_dates(counts: dict[str, float], rows: float) -> bool:
+    """A tenth of the rows may be other texts; or 40%, if those are one or two such as `never`."""
+    others = accumulate(count for text, count in counts.items() if not is_date(text))
+    shares = chain([0.4, 0.4] if len(counts) > 20 else [], repeat(0.1))
+    return all(total <= share * rows for total, share in zip(others, shares, strict=False))
 
 
 def _is_prose(texts: list[str], variety: float) -> bool:
