@@ -121,16 +121,20 @@ def read_dates(
         if day_first is None:
             day_first = spelling.separator == ";" or spelling.mark == ","
     chosen = [(a or b) if day_first else (b or a) for a, b in readings]
-    odd = (
-        [] if zone is None else [p for p, t in enumerate(chosen) if bool(_offset(t)) != bool(zone)]
-    )
-    for place in odd if zone == "" else ():
-        chosen[place] = str(chosen[place]).removesuffix("Z").removesuffix(_offset(chosen[place]))
-    series = pd.Series(chosen, dtype=object)
-    values = naive(pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce"))
+    zoned = np.array([bool(_offset(iso)) for iso in chosen], dtype=bool)
+    if zone == "" and zoned.any():
+        chosen = [iso and iso.removesuffix(_offset(iso)).removesuffix("Z") for iso in chosen]
+    values, isos = np.full(len(chosen), NO_DATE), np.array(chosen, dtype=object)
+    for part in (zoned, ~zoned):  # together, pandas 2.2 gives a time the offset of the one before
+        if part.any():
+            series = pd.Series(isos[part], dtype=object)
+            values[part] = naive(
+                pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce")
+            )
     if zone:
-        values[odd] = _from_zone(values[odd], zone)
-    return Dates(values, day_first, doubt, not np.isnat(values[odd]).all())
+        values[~zoned] = _from_zone(values[~zoned], zone)
+    rezoned = zone is not None and not np.isnat(values[zoned != bool(zone)]).all()
+    return Dates(values, day_first, doubt, rezoned)
 
 
 def _offset(iso: str | None) -> str:
