@@ -24,6 +24,7 @@ class Context:
     round: int
     time: Allowance
     catboost: bool
+    time_column: str | None = None
 
     @property
     def base(self) -> PlanPath:

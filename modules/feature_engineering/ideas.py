@@ -101,6 +101,13 @@ def _structure(columns: Columns) -> Proposal | None:
     return Proposal(f"In this table, {found}.", values) if found else None
 
 
+def _trend(columns: Columns) -> Proposal | None:
+    context = columns.context
+    timed = any(c.name == context.time_column for c in columns.of("date", "numeric"))
+    wanted = timed and context.task.kind == "regression"
+    return Proposal(constants={"TIME": context.time_column}) if wanted else None
+
+
 def _text(columns: Columns) -> Proposal | None:
     context, texts = columns.context, []
     allowed = _MOST_TEXT_BYTES_A_SECOND * context.time.pace
@@ -183,6 +190,7 @@ def _selection(columns: Columns) -> Proposal | None:
 
 
 IDEAS = [  # in the order of trying
+    Idea("trend", _trend, likely=True),
     Idea("structure", _structure, likely=True),
     Idea("text", _text, likely=True),
     Idea("totals", _totals),

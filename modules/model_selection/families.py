@@ -73,8 +73,12 @@ def _gaussian_process(context: Context) -> Size:
     if _too_large_for_dense_inputs(context) or rows > 3 * most or len(context.task.classes) > 30:
         return None
     promise = 0.9 if rows <= 1.15 * most else 0.6 if rows <= 1.5 * most else 0.35
-    steps = 60 if usual > 1 else 30 if usual > 0.3 else 12
-    return 0.2 + cost(min(rows, most)), promise, {"MOST_ROWS": most, "STEPS": steps}
+    # 12 steps of 400 rows came within 2% of 30 of 500 on eight tables, and lost 30% on a ninth.
+    sample = min(rows, 500 if usual > 1 else 400)
+    step = 0.002 + sample**2 * 5e-8
+    steps = max(10, min(40, int(0.22 * usual / step)))
+    constants = {"MOST_ROWS": most, "STEPS": steps, "STEP_ROWS": sample}
+    return 0.15 + steps * step + cost(min(rows, most)), promise, constants
 
 
 def _additive(context: Context) -> Size:

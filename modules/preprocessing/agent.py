@@ -53,12 +53,13 @@ def _ideas(context: Context) -> Iterator[tuple[str, str, dict[str, Any], str]]:
         yield "all_columns", "clean", {}, "There is time to try the columns that were filtered out."
     if target.get("skew", 0) > _SKEWED and target["min"] >= 0:
         why = f"The target is never negative and has a long tail (skew {target['skew']:.1f})"
+        room = {"HEADROOM": 3.0} if context.time_column else {}  # for a trend to go on
         if target["skew"] > 1.2 and target["min"] > 0.03 * target["median"]:
             why += "; on a log scale, effects that multiply add up."
-            yield "log_target", "power_target", {"POWER": 0.0}, why
+            yield "log_target", "power_target", {"POWER": 0.0, **room}, why
         else:
             why += "; its square root is more even."
-            yield "root_target", "power_target", {"POWER": 0.5}, why
+            yield "root_target", "power_target", {"POWER": 0.5, **room}, why
     gains = context.features
     codes = [
         column.name

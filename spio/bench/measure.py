@@ -71,7 +71,7 @@ def _validated(trial: CellTrial) -> CellScore:
     start = time.monotonic()
     run = fit(replace(trial.settings, out=str(trial.folder), resume=False))
     metric, score = get_metric(run.summary["metric"], run.summary["task"]), run.summary["score"]
-    scored = _scored(metric, score, time.monotonic() - start)
+    scored = _scored(metric, math.nan if score is None else score, time.monotonic() - start)
     return replace(scored, validation_score=score, llm_weight=_llm_weight(run, trial.settings))
 
 

@@ -12,6 +12,7 @@ from spio.core.plan import PlanPath
 from spio.harness.folds import first_of
 from spio.harness.scorer import Gain, Scorer
 from spio.harness.trainer import Trainer
+from spio.runtime.errors import InputError
 
 
 class Evaluator:
@@ -27,6 +28,16 @@ class Evaluator:
         self._scorers: dict[tuple[int, ...], Scorer] = {}
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
         self._announced: tuple[str, bool] | None = None
+
+    def check_metric(self) -> None:
+        """A metric that raises on a constant and on the right answers alike is itself at fault."""
+        table, metric, classes = self.trainer.table, self.trainer.metric, self.trainer.task.classes
+        rows = slice(None, None, len(table) // 20_000 + 1)
+        y, weights = table.y[rows], None if table.weights is None else table.weights[rows]
+        if error := metric.error(y, self.trainer.constant(len(y)), weights):
+            right = np.eye(len(classes))[y] if classes else y
+            if metric.error(y, right, weights):
+                raise InputError(error)
 
     def measure(self, paths: Sequence[PlanPath], folds: Sequence[int]) -> list[Outcome]:
         """Train the paths on these folds. One that time cut short fails with cause "budget"."""
@@ -50,6 +61,10 @@ class Evaluator:
                 losses[fold] = self.trainer.loss(self.trainer.trained[path.key, fold], fold)
         if losses:
             scored = self._scored(earlier.path if earlier else path, losses)
+            if not math.isfinite(scored.loss) and (
+                failed := self._unscorable(path, sorted(losses))
+            ):
+                return failed
             self.evidence.record(scored)
             if losses.keys() >= wanted:
                 return replace(scored, path=path)
@@ -79,6 +94,24 @@ class Evaluator:
 
     def gain(self, path: PlanPath, rival: PlanPath, folds: Sequence[int]) -> Gain:
         return self.scorer(folds).gain(self.oof(path, folds), self.oof(rival, folds))
+
+    def _unscorable(self, path: PlanPath, folds: Sequence[int]) -> Failed | None:
+        """A path fails if the user's metric raises on its predictions, but not on a constant.
+
+        The baseline model is spared, since races need it and do not need the metric.
+        """
+        scorer = self.scorer(folds)
+        own, constant = (
+            scorer.metric.error(scorer.y, predictions, scorer.weights)
+            for predictions in (self.oof(path, folds), self.trainer.constant(len(scorer.y)))
+        )
+        if own:
+            self._journal.warn(f"Some pipelines cannot be scored: {own.splitlines()[0]}")
+        if not own or constant or (path["model_selection"].baseline and not path.params):
+            return None
+        self.evidence.record(failed := Failed(path, "model_selection", own))
+        failed.report(self._journal)
+        return failed
 
     def _scored(self, path: PlanPath, losses: dict[int, float]) -> Scored:
         if not all(map(math.isfinite, losses.values())):  # such as ROC AUC on one class

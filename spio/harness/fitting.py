@@ -24,7 +24,7 @@ _DESCRIBED_ROWS = 2000
 
 
 def prepare_features(recipe: Recipe, fold: Path, cache: BinaryIO, describe: bool) -> dict[str, Any]:
-    """Fit a path's first two plans, and cache their output for every model that follows them."""
+    """Fit a path's prefix, and cache its output for every model that follows it."""
     with fold.open("rb") as stream:
         X, labels, held = pickle.load(stream)
     prefix, frames = fit_prefix(recipe, X, labels)
@@ -34,7 +34,8 @@ def prepare_features(recipe: Recipe, fold: Path, cache: BinaryIO, describe: bool
     with blame("feature_engineering"):
         fitted = pickle.dumps(prefix)
     # Models need no more of the prefix than this, and a text vocabulary is slow to load.
-    slim = {"target": prefix["target"], "names": original_names(prefix["encoding"])}
+    slim = {key: prefix[key] for key in ("target", "offsets")}
+    slim["names"] = original_names(prefix["encoding"])
     joblib.dump((frames["encoded"], labels, held, pickle.dumps(slim)), cache)
     outputs = {step: _describe(frames[step]) for step in recipe.transformers} if describe else {}
     return {"fitted": fitted, "outputs": outputs, "predict_seconds": seconds}

@@ -91,6 +91,14 @@ class Trainer:
         self._closed = True
         self._dispatcher.close(self._executor.kill)
 
+    def constant(self, rows: int) -> np.ndarray:
+        """The mean target, or the classes' shares, as the prediction for so many rows."""
+        table, classes = self.table, len(self.task.classes)
+        if not classes:
+            return np.full(rows, np.average(table.y, weights=table.weights))
+        totals = np.bincount(table.y, table.weights, classes)
+        return np.tile(totals / totals.sum(), (rows, 1))
+
     def has(self, path: PlanPath, fold: int) -> bool:
         return (path.key, fold) in self.trained
 

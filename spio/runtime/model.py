@@ -73,7 +73,9 @@ class Model:
                 }
                 parts = [pool.submit(self._part, m, fit, features[fit.prefix]) for m, fit in fits]
                 total[rows] = sum(part.result() for part in parts)
-        return total
+        limits = [self._opened[fit.model].get("limits") for _, fit in fits]
+        # A sum of weights can pass 1 by rounding, and a limit with it.
+        return total.clip(np.min(limits), np.max(limits)) if all(limits) else total
 
     def estimators(self, X: pd.DataFrame) -> Iterator[tuple[Member, Any, pd.DataFrame]]:
         """Each fit's member, its estimator with any `booster_`, and its features for these rows."""

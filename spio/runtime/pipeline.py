@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .encoding import encode, learn_encoding
+from .encoding import Encoding, encode, learn_encoding
 from .errors import PlanError
 from .originals import DECLARATION, SUFFIX, asked_by
 from .plans import load_plan
@@ -92,6 +92,7 @@ def fit_prefix(
     with blame(step):
         prefix["encoding"] = learn_encoding(X)
         frames["encoded"] = encode(X, prefix["encoding"])
+    prefix["offsets"] = _offsets(recipe, prefix["encoding"])
     return prefix, frames
 
 
@@ -134,8 +135,10 @@ def fit_model(
     seconds: float = math.inf,
 ) -> dict[str, Any]:
     """Fit the model on encoded features. It sees the classes that are present as 0, 1, 2..."""
-    y, classes = model_target(prefix, labels.y), None
-    if recipe.kind != "regression":
+    y, classes, limits = model_target(prefix, labels.y), None, None
+    if recipe.kind == "regression":
+        y, limits = y - _offset(prefix, X), possible_range(labels.y)
+    else:
         classes, y = np.unique(y, return_inverse=True)
         if len(classes) == 1:
             return {"estimator": None, "classes": classes}
@@ -148,7 +151,7 @@ def fit_model(
                 estimator.set_params(**recipe.params)
         estimator.fit(X, y, **weight_argument(estimator, labels.weights))
         stored = with_fast_trees(estimator, getattr(plan, "RAW_SCORES", None), X)
-    return stored | {"classes": classes}
+    return stored | {"classes": classes, "limits": limits}
 
 
 def apply_model(
@@ -159,7 +162,8 @@ def apply_model(
     values: np.ndarray
     with blame("model_selection"):
         if classes is None:
-            values = np.asarray(estimator.predict(X), dtype=float).reshape(len(X), 1)
+            values = np.asarray(estimator.predict(X), dtype=float).reshape(len(X))
+            values = (values + _offset(prefix, X))[:, None]
             if prefix["target"] is not None:
                 values = np.asarray(prefix["target"].inverse_transform(values), dtype=float)
             values = values.ravel()
@@ -168,7 +172,35 @@ def apply_model(
             values[:, classes] = _probabilities(estimator, X, len(classes))
         if not np.isfinite(values).all():
             raise ValueError("Some predictions are NaN or infinite.")
-    return values
+    return values.clip(*model["limits"]) if model.get("limits") else values
+
+
+def possible_range(y: np.ndarray) -> tuple[float, float]:
+    """A target keeps its sign, a share stays one, and an end at which rows pile up is a limit.
+
+    >>> possible_range(np.array([0.2, 0.9])), possible_range(np.array([3.0, 8.0] + [10.0] * 5))
+    ((0.0, 1.0), (0.0, 10.0))
+    """
+    low, high = float(y.min()), float(y.max())
+    floor, ceiling = 0.0 if low >= 0 else -math.inf, 0.0 if high <= 0 else math.inf
+    if low >= 0 and 0.5 < high <= 1:
+        ceiling = 1.0
+    many = max(5, 0.02 * len(y))  # not tuned
+    piled = [np.count_nonzero(y == end) >= many for end in (low, high)]
+    return low if piled[0] else floor, high if piled[1] else ceiling
+
+
+def _offsets(recipe: Recipe, encoding: Encoding) -> list[str]:
+    """The encoded columns that plans name as `TARGET_OFFSET`. The model learns what they leave."""
+    named = [
+        getattr(load_plan(recipe.code[step]), "TARGET_OFFSET", None) for step in recipe.transformers
+    ]
+    names = zip(encoding["names"], encoding["numbers"], strict=False)
+    return [safe for safe, name in names if isinstance(name, str) and name in named]
+
+
+def _offset(prefix: Prefix, X: pd.DataFrame) -> np.ndarray | float:
+    return sum((np.nan_to_num(X[name].to_numpy(float)) for name in prefix.get("offsets", ())), 0.0)
 
 
 def weight_argument(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """Ends a search: chooses paths, has them checked, spends the time left on them, makes a model."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -89,7 +89,7 @@ class Finalizer:
         elif whole:
             self._fit_spare_folds(choice)
         self._trainer.close()
-        return self._result(choice)
+        return self._result(self._within_latency(choice))
 
     def interrupted(self) -> SearchResult:
         """The best model so far. There is no time for the gate, so an LLM's code is left out."""
@@ -137,45 +137,81 @@ class Finalizer:
                 needs += new
         trainer.train(needs)
 
+    def _within_latency(self, choice: Choice) -> Choice:
+        """The gate has timed one fit of each path. The blend gives up fits until it passes too."""
+        limit, whole = self._settings.checks.latency_ms, choice
+        while limit and choice.fits > 1:
+            model = self._model(choice, fitted_folds(self._trainer, choice))
+            # A fifth of the limit is left for reading the row, and for noise in the timing.
+            share = 0.8 * limit / self._race.gate.latency_ms(model)
+            if share >= 1:
+                break
+            count = min(choice.fits, sum(len(member.fits) for member in model.members))
+            fits = max(1, int(share * count))
+            if fits < len(choice.paths):
+                choice = choose(self._evaluator, self._settings, choice.paths[:fits], choice.folds)
+            choice = replace(choice, fits=fits)
+        if len(choice.paths) < len(whole.paths):
+            self._journal.warn(
+                f"To keep to checks.latency_ms, the model has {len(choice.paths)} of the "
+                f"{len(whole.paths)} pipelines that were chosen."
+            )
+        return choice
+
+    def _model(self, choice: Choice, folds: Mapping[str, Sequence[int]]) -> Model:
+        members = zip(choice.paths, choice.weights, strict=True)
+        return Model(tuple(self._trainer.member(path, folds[path.key], w) for path, w in members))
+
     def _result(self, choice: Choice) -> SearchResult:
         evaluator, trainer, first = self._evaluator, self._trainer, choice.folds[0]
         spare = trainer.folds.spare if choice.folds == trainer.folds.core else ()
         folds = (*choice.folds, *(k for k in spare if all(trainer.has(p, k) for p in choice.paths)))
         scorer = evaluator.scorer(folds)
         oof = out_of_fold(evaluator, choice, folds, self._settings.seed)
-        factors, score = scorer.class_factors(oof), self._score(scorer, oof)
-        fitted = fitted_folds(trainer, choice)
-        members = list(zip(choice.paths, choice.weights, strict=True))
+        factors = scorer.class_factors(oof)
+        score, spread, trivial = self._scores(scorer, oof, factors)
+        model = self._model(choice, fitted_folds(trainer, choice))
+        check_model = self._model(choice, {path.key: [first] for path in choice.paths})
+        members = zip(choice.paths, choice.weights, strict=True)
         for plan in (plan for path in choice.paths for plan in path.plans):
             if self._evidence.status[plan.id] != "kept":
                 self._evidence.mark(plan, "kept")
         chosen = [{"weight": w, "plans": path.ids, "path": path.key} for path, w in members]
-        self._journal.append("chosen", members=chosen, score=score)
+        self._journal.append(
+            "chosen", members=chosen, score=score if math.isfinite(score) else None
+        )
         return SearchResult(
-            model=Model(tuple(trainer.member(p, fitted[p.key], w) for p, w in members), factors),
+            model=replace(model, class_factors=factors),
             paths=choice.paths,
             score=score,
-            spread=scorer.spread(oof, factors),
-            trivial_score=self._score(scorer, self._constant(len(oof))),
+            spread=spread,
+            trivial_score=trivial,
             oof=oof,
             oof_positions=scorer.positions,
             leaderboard=leaderboard(evaluator, choice),
             evidence=self._evidence,
-            check_model=Model(tuple(trainer.member(p, [first], w) for p, w in members), factors),
+            check_model=replace(check_model, class_factors=factors),
             check_positions=np.sort(trainer.folds.splits[first][1]),
             predict_seconds=predict_seconds(trainer, choice),
         )
 
-    def _constant(self, rows: int) -> np.ndarray:
-        """The training rows' mean, or their class shares, for every row."""
-        task, table = self._trainer.task, self._trainer.table
-        if task.kind == "regression":
-            return np.full(rows, np.average(table.y, weights=table.weights))
-        totals = np.bincount(table.y, table.weights, len(task.classes))
-        return np.tile(totals / totals.sum(), (rows, 1))
-
-    @staticmethod
-    def _score(scorer: Scorer, predictions: np.ndarray) -> float:
-        factors = scorer.class_factors(predictions)
-        score = scorer.metric.score(scorer.y, predictions, scorer.weights, factors)
-        return score if math.isfinite(score) else 0.0
+    def _scores(
+        self, scorer: Scorer, oof: np.ndarray, factors: Sequence[float] | None
+    ) -> tuple[float, float, float]:
+        """The score, its standard error and a constant's score. Warns if the lead may be chance."""
+        metric, constant = scorer.metric, self._trainer.constant(len(oof))
+        score, spread = (
+            metric.score(scorer.y, oof, scorer.weights, factors),
+            scorer.spread(oof, factors),
+        )
+        trivial = metric.score(scorer.y, constant, scorer.weights, scorer.class_factors(constant))
+        lead, gain = metric.from_loss(trivial) - metric.from_loss(score), scorer.gain(oof, constant)
+        if not math.isfinite(score):
+            self._journal.warn(f"{metric.name} is undefined on the validation rows.")
+        elif lead <= 0 or (lead <= 2 * spread and gain.mean <= 2 * gain.noise):
+            self._journal.warn(
+                f"The model is no better than a constant, allowing for chance: its {metric.name} "
+                f"is {score:.4g} against {trivial:.4g}. The columns may say nothing of the target, "
+                "or the rows be too few to show it."
+            )
+        return score, spread, trivial

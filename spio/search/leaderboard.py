@@ -29,14 +29,11 @@ def leaderboard(evaluator: Evaluator, choice: Choice) -> pd.DataFrame:
             spread = scorer.spread(predictions, factors) if whole else math.nan
             status = "chosen" if key in weights else "complete" if whole else "dropped"
             status = "rejected" if key in evidence.rejected else status
-        # Less any settings that the model learnt for each column, which would fill the page.
-        params = trainer.recipe(path).params
-        params = {k: v for k, v in params.items() if k in path.params or not isinstance(v, dict)}
         rows.append(
             {
                 "path": key,
                 **path.ids,
-                "params": json.dumps(params),
+                "params": json.dumps(trainer.recipe(path).params),
                 "score": score,
                 "spread": spread,
                 "folds": len(folds),

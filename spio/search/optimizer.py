@@ -16,7 +16,6 @@ from spio.harness.trainer import Trainer
 
 MOST_CANDIDATES = 24  # bounds the time to choose; not tuned
 _CROSS_FITS = 4
-_FITS = 10  # in the whole model; docs/search.md gives what that costs in accuracy
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Choice:
     weights: tuple[float, ...]
     candidates: tuple[PlanPath, ...]  # among which the weights were fitted, if they were
     folds: tuple[int, ...]  # on which they were compared
+    fits: int = 10  # about so many in the whole model; docs/search.md gives what that costs
 
 
 def ranked(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
@@ -39,7 +39,9 @@ def ranked(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
         covers = [same_kind(s.losses) for s in scored]
         folds = max(covers, key=lambda cover: (cover[0] >= 0, len(cover)), default=())
         paths = [s.path for s in scored if s.losses.keys() >= set(folds)]
-    return sorted(paths, key=lambda path: evaluator.loss(path, folds)), folds
+    losses = {path.key: evaluator.loss(path, folds) for path in paths}
+    paths = [path for path in paths if np.isfinite(losses[path.key])] or paths
+    return sorted(paths, key=lambda path: losses[path.key]), folds
 
 
 def within_noise(
@@ -132,7 +134,7 @@ def wanted_folds(trainer: Trainer, choice: Choice) -> dict[str, list[int]]:
     folds = (*choice.folds, *(trainer.folds.spare if choice.folds == trainer.folds.core else ()))
     turns = cycle(folds)
     return {
-        path.key: list(islice(turns, min(max(1, round(_FITS * weight)), len(folds))))
+        path.key: list(islice(turns, min(max(1, round(choice.fits * weight)), len(folds))))
         for path, weight in zip(choice.paths, choice.weights, strict=True)
     }
 

@@ -35,7 +35,7 @@ class Race:
         journal: Journal,
     ) -> None:
         self.evaluator, self._evidence, self._folds = evaluator, evaluator.evidence, evaluator.folds
-        self._scheduler, self._gate = scheduler, gate
+        self._scheduler, self.gate = scheduler, gate
         self._settings, self._journal = settings, journal
         self._baseline = self._evidence.base
 
@@ -83,7 +83,7 @@ class Race:
         """Put paths through the gate. Gives those that it turns away, which are then ruled out."""
         self.evaluator.trainer.make_room()  # or its seconds would pass while it waits for a worker
         with self._scheduler.checking(paths) as seconds:
-            verdicts = self._gate.check(paths, seconds)
+            verdicts = self.gate.check(paths, seconds)
         failures = []
         for path in paths:
             if rejection := verdicts[path.key]:
@@ -153,7 +153,9 @@ class Race:
         if evidence.leader not in evidence.finished:
             self._queue((path, core[0]) for path in paths)
             evaluator.measure([evidence.base], core)
-        rivals, alive = evidence.finished, list(paths)
+        # A path on which the metric raises cannot be chosen, so it is nobody's rival.
+        rivals = [p for p in evidence.finished if (s := evidence.score_of(p)) and s.loss < np.inf]
+        alive = list(paths)
         outcomes: dict[str, Outcome] = {}
         for folds in self._folds.rungs(core):
             alive = self._affordable(alive) if outcomes else alive

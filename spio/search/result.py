@@ -14,7 +14,7 @@ from spio.runtime.model import Model
 
 @dataclass(frozen=True)
 class SearchResult:
-    """Scores are in the metric's own units."""
+    """Scores are in the metric's own units, and NaN where it is undefined."""
 
     model: Model
     paths: tuple[PlanPath, ...]  # of the model's members, in their order

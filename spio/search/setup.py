@@ -79,7 +79,9 @@ def set_up(
     def context() -> Context:
         tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))
         time = scheduler.allowance(tuned)
-        return Context(*facts, evidence, scheduler.round, time, settings.search.catboost)
+        return Context(
+            *facts, evidence, scheduler.round, time, settings.search.catboost, settings.data.time
+        )
 
     evidence.lead(baseline_path(context()))
     review = Reviewer(evidence, budget, journal) if settings.review else None
@@ -89,6 +91,7 @@ def set_up(
     trainer = Trainer(task, table, folds, metric, seed, executor, scheduler, journal, work)
     with executor, closing(trainer):
         evaluator = Evaluator(trainer, evidence, journal)
+        evaluator.check_metric()
         gate = _gate(evaluator, settings, executor, journal)
         race = Race(evaluator, scheduler, gate, settings, journal)
         finalizer = Finalizer(race, scheduler, settings, journal, predict_rows)

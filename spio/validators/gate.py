@@ -72,6 +72,9 @@ class Gate:
             self._journal.append("gate", seconds=spent, paths=len(new), rejected=rejected)
         return {path.key: self._decided[path.key] for path in paths}
 
+    def latency_ms(self, model: Model) -> float:
+        return rules.latency_ms(model, self._table.X, self._executor)
+
     def _decide(self, path: PlanPath, probed: tuple[Probed, Probed] | None) -> Rejection | None:
         findings, rejection = self._probed(path, *probed) if probed else ([], None)
         if rejection is None:

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -137,6 +138,13 @@ def path_findings(
     if all(finding.passed for finding, _ in found):
         found += [(each, None) for each in measured_rules(checks, run)]
     return found
+
+
+def latency_ms(model: Model, X: pd.DataFrame, executor: Executor) -> float:
+    given = {"predict": partial(model.predict, threads=1), "X": X.iloc[:_ROWS]}
+    given |= {"validators": {}, "timed": True}
+    ending = run_probe(executor, measure, given, _SECONDS, model.generated)
+    return math.inf if isinstance(ending, Stopped) else float(ending.value["latency_ms"])
 
 
 def _rule(name: str, problem: str | None, otherwise: str) -> Finding:

@@ -74,3 +74,32 @@ def test_a_custom_metric_is_optimised_in_its_own_direction(name, kind, higher):
 def test_a_wrong_metric_is_refused(name, message):
     with pytest.raises(InputError, match=message):
         get_metric(name, "binary")
+
+
+def linear_cost(y, predictions):
+    return np.mean(5 * y * (1 - predictions) + (1 - y) * predictions)
+
+
+def mistakes(y, predictions):
+    return np.mean(y != predictions)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "labels", "higher"),
+    [
+        ("sklearn.metrics:brier_score_loss", "binary", False, False),
+        ("sklearn.metrics:log_loss", "binary", False, False),
+        ("sklearn.metrics:log_loss", "multiclass", False, False),
+        ("sklearn.metrics:roc_auc_score", "binary", False, True),
+        ("sklearn.metrics:average_precision_score", "binary", False, True),
+        ("sklearn.metrics:top_k_accuracy_score", "multiclass", False, True),
+        ("sklearn.metrics:matthews_corrcoef", "binary", True, True),
+        ("sklearn.metrics:accuracy_score", "multiclass", True, True),
+        (f"{__name__}:linear_cost", "binary", True, False),
+        (f"{__name__}:mistakes", "binary", True, False),
+        (f"{__name__}:mistakes", "multiclass", True, False),
+    ],
+)
+def test_a_custom_metric_gets_probabilities_only_if_it_needs_them(name, kind, labels, higher):
+    metric = get_metric(name, kind)
+    assert (metric.needs_labels, metric.higher_is_better) == (labels, higher)

@@ -156,7 +156,7 @@ def test_the_gate_does_not_spend_its_time_waiting_for_a_worker(tmp_path):
         trainer, base, seen = loop.race.evaluator.trainer, loop.evidence.base, []
         trainer.queue((base, fold) for fold in trainer.folds.core)
         started.wait()
-        loop.race._gate.check = lambda paths, _: seen.append(busy[0]) or {base.key: None}
+        loop.race.gate.check = lambda paths, _: seen.append(busy[0]) or {base.key: None}
         assert loop.race.check([base]) == []
     assert seen == [False]
     assert not trainer.has(base, 1)
@@ -201,3 +201,16 @@ def test_the_loop_takes_any_agent(tmp_path):
         )
     status = {plan.name: evidence.status[id] for id, plan in evidence.plans.items()}
     assert status["first"] == "failed" and status["second"] in ("kept", "dropped")
+
+
+@pytest.mark.parametrize(("limit", "members", "fits"), [(1e6, 2, 10), (6000, 2, 4), (2000, 1, 1)])
+def test_the_latency_limit_holds_for_the_whole_blend(tmp_path, limit, members, fits):
+    off = [f"modules.{module}.enabled=false" for module in MODULES if module != "model_selection"]
+    keys = ["search.rounds=1", "modules.candidates=1", "optimizer.k=2", "checks.gate=false"]
+    with searching(tmp_path, None, *keys, *off, f"checks.latency_ms={limit}") as loop:
+        timed = loop.race.gate.latency_ms  # for real, but as if each fit took a second more
+        loop.race.gate.latency_ms = lambda m: timed(m) + 1000 * sum(len(e.fits) for e in m.members)
+        model = loop.run().model
+    assert len(model.members) == members == 2 - any("latency" in w for w in loop.journal.warnings)
+    assert sum(len(member.fits) for member in model.members) == fits
+    assert sum(member.weight for member in model.members) == pytest.approx(1)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import cho_solve, lapack, solve_triangular
 from scipy.special import softmax
 
 from ...common.plans.quick_importance import quick_importance
@@ -21,8 +21,8 @@ from .target_scale import TargetScale
 
 MOST_ROWS = 4000
 STEPS = 30
+STEP_ROWS = 500
 
-LEARNS = ("scales", "noise")
 QUICK = {"scales": {}, "noise": 0.1}
 VARIANTS = [("rough", {"rough": True}, "a rougher kernel follows steps and near twins better")]
 
@@ -31,6 +31,7 @@ VARIANTS = [("rough", {"rough": True}, "a rougher kernel follows steps and near 
 class GaussianProcess(Learner):
     """Each column's weight in the distance, and the noise, maximise the marginal likelihood.
 
+    Each fold learns them afresh: one fold's weights, used in the others, fit their validation rows.
     Classes are learnt as 0/1 columns, and a logistic regression makes probabilities of them.
     Blended with LightGBM, it removed about 5% of the error on six tables. The constants were set
     by trial, and none was measured alone.
@@ -57,8 +58,6 @@ class GaussianProcess(Learner):
             gains = quick_importance(X, target, task.n_classes, task.seed)[0].to_numpy()
             found, noise = self.learn(points, targets, gains, start + 0.5 * task.seconds)
             scales = dict(zip(X.columns, found.round(5).tolist(), strict=True))
-            self.learning_seconds_ = time.perf_counter() - start
-        self.learnt_ = {"scales": scales, "noise": noise}
         usual = np.median(list(scales.values()) or [0.3 / np.sqrt(X.shape[1])])
         by_column = np.array([scales.get(name, usual) for name in X.columns], dtype=np.float32)
         self.factors_ = by_column[self.design_.source]
@@ -109,18 +108,23 @@ class GaussianProcess(Learner):
         prior = np.r_[0.5 * np.log(0.25 * (0.75 * gains + 0.25 / len(gains))), np.log(0.1)]
         logs, momentum, second_moment = prior.copy(), 0.0, 0.0
         for step in range(1, STEPS + 1):
-            rows = rng.permutation(len(points))[:500]
+            rows = rng.permutation(len(points))[:STEP_ROWS]
+            scales, noise = np.exp(logs[source]).astype(np.float32), np.exp(logs[-1])
             if len(points) > 1000 and step % 2:  # a neighbourhood, as dense as the whole table
-                offsets = (points - points[rows[0]]) * np.exp(logs[source]).astype(np.float32)
-                rows = np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable")[:500]
-            scaled, noise = points[rows] * np.exp(logs[source]), np.exp(logs[-1])
+                offsets = (points - points[rows[0]]) * scales
+                rows = np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable")[:STEP_ROWS]
+            scaled = points[rows] * scales
             kernel, distances = self.covariance(scaled, scaled)
-            root = cholesky(kernel + noise * np.eye(len(rows)), check_finite=False)
-            inverse = lapack.dpotri(root)[0]
-            inverse += np.triu(inverse, 1).T
+            matrix = kernel + np.diag(np.full(len(rows), noise, np.float32))
+            root, failed = lapack.spotrf(matrix.T, overwrite_a=True)
+            if failed:  # too little noise for single precision
+                logs[-1] += 1
+                continue
+            inverse = lapack.spotri(root, overwrite_c=True)[0].T
+            inverse += np.tril(inverse, -1).T
             alpha = inverse @ targets[rows]
             variance = max((alpha * targets[rows]).mean(), 1e-12)
-            by_pair = alpha @ alpha.T / (variance * targets.shape[1]) - inverse
+            by_pair = np.dot(alpha, alpha.T / (variance * targets.shape[1])) - inverse
             by_noise = 0.5 * noise * np.trace(by_pair)
             by_pair *= kernel / (np.maximum(distances, 1e-3) if self.rough else 1 + distances)
             by_point = by_pair @ scaled - by_pair.sum(axis=1)[:, None] * scaled

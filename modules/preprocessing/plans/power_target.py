@@ -8,6 +8,7 @@ from .tidy import DropConstant
 
 POWER = 0.5
 SHIFT = 0.0
+HEADROOM = 0.25  # above the training targets, as a share of their range
 
 
 class PowerTarget:
@@ -15,7 +16,7 @@ class PowerTarget:
 
     def fit(self, y: np.ndarray) -> Self:
         low, high = self.transform(np.array([y.min(), y.max()]))
-        self.range_ = low, high + 0.25 * (high - low)  # undoing a logarithm magnifies a wild guess
+        self.range_ = low, high + HEADROOM * (high - low)  # undoing a log magnifies a wild guess
         return self
 
     def transform(self, y: np.ndarray) -> np.ndarray:

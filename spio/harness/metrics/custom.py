@@ -3,14 +3,17 @@
 import importlib
 import os
 import sys
+import warnings
+from dataclasses import replace
 
 import numpy as np
 
-from spio.harness.metrics.metric import Formula, Metric
+from spio.harness.metrics.metric import Metric
 from spio.runtime.errors import InputError
 
 
 def custom_metric(name: str, kind: str) -> Metric:
+    """What the function does not declare is found by trying it on made-up rows."""
     module, _, attribute = name.partition(":")
     if os.getcwd() not in sys.path:  # as `python -m spio` has it, and the console script has not
         sys.path.append(os.getcwd())
@@ -28,23 +31,35 @@ def custom_metric(name: str, kind: str) -> Metric:
         except Exception as error:
             raise InputError(f"metric={name} raised {type(error).__name__}: {error}") from error
 
-    needs_labels = kind != "regression" and bool(getattr(function, "needs_labels", True))
-    higher = getattr(function, "higher_is_better", None)
-    if higher is None:
-        higher = _prefers_high(formula, kind, needs_labels)
-    return Metric(name, formula, (kind,), bool(higher), needs_labels, best=0.0)
+    metric = Metric(name, formula, (kind,), best=0.0)
+    with warnings.catch_warnings(action="ignore"):
+        y, good = _made_up_rows(kind)
+        labels = replace(metric, needs_labels=kind != "regression")
+        tried = labels if np.isfinite(labels.score(y, good)) else metric
+        # Guessing the direction would maximise a user's error.
+        higher = not tried.score(y, good) < tried.score(y, np.roll(good, 1, axis=0))
+        higher = bool(getattr(function, "higher_is_better", higher))
+        metric, labels = (replace(each, higher_is_better=higher) for each in (metric, labels))
+        if kind == "regression":
+            return metric
+        wanted = getattr(function, "needs_labels", None)
+        wanted = not _rewards_probabilities(metric, labels, y, good) if wanted is None else wanted
+    return labels if wanted else metric
 
 
-def _prefers_high(formula: Formula, kind: str, needs_labels: bool) -> bool:
-    """Whether right answers score above wrong ones. Guessing would maximise a user's error."""
-    y: np.ndarray = np.arange(12) % (2 if kind == "binary" else 3)
-    right, wrong = y, np.roll(y, 1)
+def _made_up_rows(kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Targets, and good predictions of them. Classes are drawn by their probabilities."""
+    rng = np.random.default_rng(0)
     if kind == "regression":
-        y, right, wrong = y + 1.0, right + 1.0, wrong + 1.0
-    elif not needs_labels:
-        table = 0.7 * np.eye(y.max() + 1) + 0.3 / (y.max() + 1)
-        right, wrong = table[right], table[wrong]
-    try:
-        return not formula(y, right, None) < formula(y, wrong, None)
-    except InputError:
-        return True
+        return (y := rng.uniform(1, 3, 600)), y * rng.uniform(0.99, 1.01, 600)
+    proba = rng.dirichlet(np.ones(2 if kind == "binary" else 3), 600)
+    return rng.multinomial(1, proba).argmax(axis=1), proba
+
+
+def _rewards_probabilities(
+    metric: Metric, labels: Metric, y: np.ndarray, proba: np.ndarray
+) -> bool:
+    """Whether true probabilities score better than the classes of any threshold do."""
+    cuts = [(cut, 1 - cut) for cut in np.linspace(0, 1, 21)] if proba.shape[1] == 2 else []
+    decided = [labels.loss(y, proba, None, factors) for factors in (None, *cuts)]
+    return metric.loss(y, proba) < min(filter(np.isfinite, decided), default=np.inf)

@@ -28,12 +28,11 @@ class Metric:
         weights: np.ndarray | None = None,
         class_factors: Sequence[float] | None = None,
     ) -> float:
-        """NaN where it is undefined, as ROC AUC is on rows of one class."""
-        if self.needs_labels and predictions.ndim == 2:
-            factors = 1.0 if class_factors is None else np.asarray(class_factors)
-            predictions = (predictions * factors).argmax(axis=1)
-        with np.errstate(all="ignore"):
-            return float(self.formula(y, predictions, weights))
+        """NaN where it is undefined, as ROC AUC is on rows of one class, or where it raises."""
+        try:
+            return self._score(y, predictions, weights, class_factors)
+        except InputError:
+            return np.nan
 
     def loss(
         self,
@@ -46,6 +45,28 @@ class Metric:
 
     def from_loss(self, loss: float) -> float:
         return self.best - loss if self.higher_is_better else loss
+
+    def error(self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> str:
+        """What a user's metric raises on these predictions, if anything."""
+        try:
+            self._score(y, predictions, weights, None)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    def _score(
+        self,
+        y: np.ndarray,
+        predictions: np.ndarray,
+        weights: np.ndarray | None,
+        factors: Sequence[float] | None,
+    ) -> float:
+        if self.needs_labels and predictions.ndim == 2:
+            predictions = (predictions * (1.0 if factors is None else np.asarray(factors))).argmax(
+                1
+            )
+        with np.errstate(all="ignore"):
+            return float(self.formula(y, predictions, weights))
 
     def check_target(self, y: np.ndarray) -> None:
         if self.name == "rmsle" and (y < 0).any():

@@ -91,13 +91,8 @@ class _Worsening:
         for values in self.predictions:
             if time.monotonic() > self.deadline:
                 raise NotMeasured("there was not enough time")
-            try:
-                score = self.metric.score(
-                    self.labels.y[rows], values[part], weights, self.model.class_factors
-                )
-            except ValueError:  # as when one class is all that these rows hold
-                score = math.nan
-            scores.append(score)
+            y, factors = self.labels.y[rows], self.model.class_factors
+            scores.append(self.metric.score(y, values[part], weights, factors))
         change = np.array(scores[1:]) - scores[0]
         return (-change if self.metric.higher_is_better else change) + 0.0  # never -0.0
 

@@ -37,9 +37,9 @@ def _headline(summary: Mapping[str, Any]) -> tuple[str, str]:
         return "weak", "The score cannot be compared with a trivial baseline on these rows."
     lead = score - trivial if summary["higher_is_better"] else trivial - score
     if lead <= 0:
-        return "bad", "The model is no better than a trivial baseline."
+        return "bad", "The model is no better than a constant."
     if known(summary["spread"]) and lead < 2 * summary["spread"]:
-        return "weak", "The model's lead over a trivial baseline is small enough to be chance."
+        return "weak", "The model may be no better than a constant: its lead could be chance."
     if summary["metric"] not in METRICS:  # nobody has said what a perfect score is
         return "good", f"The model beats a trivial baseline by {figure(lead, 3)}."
     share = lead / (1 - trivial if summary["higher_is_better"] else trivial)

@@ -1,0 +1,39 @@
+"""The target's straight line through time. Helps when it goes on rising or falling.
+
+Trees cannot predict beyond the values that they have seen, so the model learns only what the line
+leaves, and the line is added to its predictions.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...common.plans.step import Step
+
+TIME = ""
+TARGET_OFFSET = "trend of the target"
+
+
+class Trend(Step):
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        times, y = moments(X), np.asarray(y)
+        known = np.isfinite(times)
+        self.centre_ = times[known].mean()
+        times, y = times[known] - self.centre_, y[known]
+        self.slope_ = times @ (y - y.mean()) / (times @ times or 1.0)
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.assign(**{TARGET_OFFSET: np.nan_to_num(self.slope_ * (moments(X) - self.centre_))})
+
+
+def moments(X: pd.DataFrame) -> np.ndarray:
+    cells = X[TIME]
+    if cells.dtype.kind == "M":
+        cells = (cells - pd.Timestamp("2000-01-01")).dt.total_seconds()
+    return np.asarray(cells, dtype=float)
+
+
+def build(task: Any) -> Trend:
+    return Trend()
