@@ -21,7 +21,7 @@ PEERS = ("autogluon", "autogluon-best", "flaml")
 LLM_SYSTEMS = ("zero_shot", "chain_of_thought")
 SYSTEMS = ("spio", "xgboost", *PEERS, *LLM_SYSTEMS)
 # Scores under different values of these keys cannot be compared, so they are no part of a variant.
-PROBLEM_KEYS = ("data.target", "data.task", "metric")
+PROBLEM_KEYS = ("data.target", "data.task", "data.positive", "metric")
 # How a provider is reached says nothing about what it answers.
 _INCIDENTAL = ("out", "resume", "llm.timeout", "llm.retries", "llm.concurrency")
 

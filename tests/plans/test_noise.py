@@ -31,6 +31,26 @@ CONSTANTS = {
         "selection": {"COUNT": 5},
     },
 }
+# What must not happen: settings that fit the first fold's labels, used on the other folds.
+CONTROL = """
+import numpy as np
+from sklearn.base import BaseEstimator
+
+LEARNS = ("slopes",)
+
+class Model(BaseEstimator):
+    def __init__(self, slopes=None):
+        self.slopes = slopes
+
+    def fit(self, X, y):
+        self.learnt_ = {"slopes": self.slopes or ((y - y.mean()) @ X.filter(like="x")).tolist()}
+
+    def predict(self, X):
+        return X.filter(like="x") @ np.array(self.learnt_["slopes"]) > 0
+
+def build(task):
+    return Model()
+"""
 
 
 def noise(seed):
@@ -49,6 +69,7 @@ def plans(context):
         for name, constants in templates.items():
             code = render(f"{module}/plans/{name}.py", **constants)
             yield Plan(module, name, code, "", parents[module])
+    yield Plan("model_selection", "control", CONTROL, "", context.base.stack[0])
     for family in (families.baseline(context), *families.others(context)):
         yield Plan("model_selection", family.name, family.code, "", context.base.stack[0])
 
@@ -70,5 +91,5 @@ def areas(seed, folder, folds):
 def test_no_built_in_plan_finds_a_signal_in_noise(tmp_path):
     found = pd.DataFrame([areas(seed, tmp_path / str(seed), range(8)) for seed in range(5)])
     assert {idea.name for idea in IDEAS} | {"gaussian_process", "mlp", "additive"} <= set(found)
-    print(found.mean())
-    assert found.mean().max() < 0.55, found.mean()  # its standard error is about 0.018
+    assert found.pop("control").mean() > 0.6
+    assert found.mean().max() < 0.55, found.mean()  # a mean's standard error is about 0.018

@@ -15,6 +15,7 @@ from spio.data.target import class_number
 from spio.harness import predicting
 from spio.harness.metrics import METRICS, Metric, get_metric
 from spio.runtime.atomic import write_atomically
+from spio.runtime.errors import InputError
 from spio.runtime.phrases import quoted
 
 HELP = """
@@ -58,6 +59,8 @@ def run(overrides: list[str]) -> int:
     if given.data.positive is not None and class_number(classes, given.data.positive) == 0:
         y, predictions, classes = 1 - y, predictions[:, ::-1], classes[::-1]
         factors = factors and factors[::-1]
+    if error := first.error(y, predictions, rows.weights):
+        raise InputError(error)
     scores = {m.name: m.score(y, predictions, rows.weights, factors) for m in metrics}
     weighted = "" if rows.weights is None else " weighted"
     positive = f", with {quoted(classes[1])} as the positive class" if len(classes) == 2 else ""
