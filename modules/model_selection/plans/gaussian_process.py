@@ -112,9 +112,8 @@ class GaussianProcess(Learner):
             scales, noise = np.exp(logs[source]).astype(np.float32), np.exp(logs[-1])
             if len(points) > 1000 and step % 2:  # a neighbourhood, as dense as the whole table
                 offsets = (points - points[rows[0]]) * scales
-                rows = np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable")[
-                    :STEP_ROWS
-                ]
+                squares = np.einsum("ij,ij->i", offsets, offsets)
+                rows = np.argsort(squares, kind="stable")[:STEP_ROWS]
             scaled = points[rows] * scales
             kernel, distances = self.covariance(scaled, scaled)
             matrix = kernel + np.diag(np.full(len(rows), noise, np.float32))
