@@ -40,6 +40,7 @@ def X():
     return pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=list("abc"))
 
 
+@pytest.mark.slow
 def test_a_model_of_noise_says_so_and_a_good_one_does_not(X, tmp_path):
     with pytest.warns(UserWarning, match="no better than a constant"):
         model = fitted(SPIOClassifier, X, np.random.default_rng(1).integers(2, size=len(X)))
@@ -50,6 +51,7 @@ def test_a_model_of_noise_says_so_and_a_good_one_does_not(X, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("most", "chosen"), [(2.0, "shy"), (1e-9, None)])
+@pytest.mark.slow
 def test_a_metric_that_raises_costs_only_that_candidate(X, tmp_path, monkeypatch, most, chosen):
     name = f"touchy_{bool(chosen)}"
     (tmp_path / f"{name}.py").write_text(METRICS.format(most=most))
@@ -72,6 +74,7 @@ def test_a_metric_that_raises_costs_only_that_candidate(X, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, None), (None, 0), (0, 1), (-1, 1)])
+@pytest.mark.slow
 def test_predictions_stay_within_the_targets_limits(X, tmp_path, low, high):
     (tmp_path / "line.py").write_text(MODEL.format(penalty=1))
     own = {"modules.model_selection.plans": [str(tmp_path / "line.py")], "optimizer.k": 2}
@@ -90,6 +93,7 @@ def test_the_possible_range_holds_every_target(seed):
 
 
 @pytest.mark.parametrize("dates", [True, False])
+@pytest.mark.slow
 def test_a_trend_is_followed_past_the_training_rows(dates):
     rng, day = np.random.default_rng(0), np.arange(600)
     when = pd.Timestamp("2021-01-01") + pd.to_timedelta(day, "D") if dates else day // 3 + 1900

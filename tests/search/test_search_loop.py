@@ -162,6 +162,7 @@ def test_the_gate_does_not_spend_its_time_waiting_for_a_worker(tmp_path):
     assert not trainer.has(base, 1)
 
 
+@pytest.mark.slow
 def test_no_job_names_a_file_of_this_machine(tmp_path):
     sent = []
 
@@ -204,6 +205,7 @@ def test_the_loop_takes_any_agent(tmp_path):
 
 
 @pytest.mark.parametrize(("limit", "members", "fits"), [(1e6, 2, 10), (6000, 2, 4), (2000, 1, 1)])
+@pytest.mark.slow
 def test_the_latency_limit_holds_for_the_whole_blend(tmp_path, limit, members, fits):
     off = [f"modules.{module}.enabled=false" for module in MODULES if module != "model_selection"]
     keys = ["search.rounds=1", "modules.candidates=1", "optimizer.k=2", "checks.gate=false"]

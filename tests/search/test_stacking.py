@@ -74,6 +74,7 @@ def test_a_good_idea_adds_to_the_winner(stacked):
     assert (run.folder / "report.html").exists() and run.summary["warnings"] == []
 
 
+@pytest.mark.slow
 def test_an_export_holds_the_whole_stack_and_trains_it_again(stacked, tmp_path):
     run, table = stacked
     write_export(run, tmp_path)

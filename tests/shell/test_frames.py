@@ -225,6 +225,7 @@ def test_a_blank_label_or_weight_is_refused(dtype):
             model.fit(X, y, weights)
 
 
+@pytest.mark.slow
 def test_a_fit_on_a_disguised_frame_is_the_fit_on_its_twin(tmp_path):
     twin, (names, texts) = plain_table(1, blanks=True), NAMES[2]
     table = disguised(twin, 6).set_axis(np.arange(ROWS) % 7)

@@ -64,6 +64,7 @@ def test_a_wrong_label_or_task_is_explained(inputs):
         inputs((1, 2), positive=1, task="regression")
 
 
+@pytest.mark.slow
 def test_the_class_holds_through_every_command(fitted_run, tmp_path, capsys):
     run = fitted_run("binary", "data.positive=no", "metric=f1")
     oof, new = pd.read_csv(run.folder / "oof.csv"), run.folder.parent / "new.csv"

@@ -19,6 +19,7 @@ from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions, pip_name
 from spio.runtime.storage import load_probe
+from spio.runtime.storage import FORMAT
 
 STORED = Path(__file__).with_name("stored_run")
 
@@ -133,15 +134,16 @@ def test_the_parent_of_a_run_suggests_it(folder):
         Run.open(folder.parent)
 
 
-def test_the_stored_run_of_format_1_still_works():
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_stored_run_of_each_format_still_works(number):
     """A later format adds a run, and keeps this one (see docs/run-folder.md)."""
-    run = Run.open(STORED / "1")
-    assert (run.summary["format"], run.schema.kind) == (1, "binary")
+    run = Run.open(STORED / str(number))
+    assert (run.summary["format"], run.schema.kind) == (number, "binary")
     assert run.config["data"]["target"] == run.summary["target"]
     assert run.leaderboard["weight"].sum() == pytest.approx(1)
     assert len(run.oof) == run.summary["rows"]
     assert run.events[0]["event"] == "start"
-    expected = pd.read_csv(STORED / "1.csv")
+    expected = pd.read_csv(STORED / f"{number}.csv")
     try:
         model = load(run.folder)
     except InputError as error:
