@@ -18,8 +18,7 @@ from spio.api.fit import fit
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions, pip_name
-from spio.runtime.storage import load_probe
-from spio.runtime.storage import FORMAT
+from spio.runtime.storage import FORMAT, load_probe
 
 STORED = Path(__file__).with_name("stored_run")
 

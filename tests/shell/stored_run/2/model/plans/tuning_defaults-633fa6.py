@@ -1,0 +1,3 @@
+"""Leaves the model with the settings that its plan gives it."""
+
+SETTINGS = {}
