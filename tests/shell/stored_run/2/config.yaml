@@ -1,12 +1,12 @@
 data:
-  path: null
+  path: parcels.csv
   separator: null
   decimal: null
   dates: null
   encoding: null
   header: null
   sheet: null
-  target: sex
+  target: late
   test: null
   task: null
   positive: null
@@ -17,12 +17,11 @@ data:
   time: null
   weight: null
   holdout: 0.0
-  description: Tell the sex of an adult penguin in the Palmer Archipelago from its
-    species, its island, the year, and measurements of its bill, flipper and body.
+  description: ''
 metric: null
 optimizer:
-  name: e
-  k: 2
+  name: s
+  k: auto
   rank: 1
 modules:
   candidates: 0
@@ -32,7 +31,7 @@ modules:
   feature_engineering:
     enabled: true
     plans:
-    - bill_shape.py
+    - digit_sum.py
   model_selection:
     enabled: true
     plans: []
@@ -44,7 +43,7 @@ search:
   planner: fixed
   catboost: true
 budget:
-  seconds: 10.0
+  seconds: 40.0
   tokens: 200000
   usd: null
   memory_gb: null

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 
 FIT_SECONDS = 0.15
 LEAVES = 7
-LEAF_ROWS = 5
+LEAF_ROWS = 3
 
 SPACE = {
     "num_leaves": {"low": 3, "high": 128, "log": True},
