@@ -63,8 +63,8 @@ def prepare(
         raise InputError(f"There are no rows in {raw.name}.")
     target = read_target(roles.target, raw.frame[roles.target], raw.spelling, data.task)
     target = with_positive(target, data.positive)
-    governors = {role: _governor(raw, roles, role) for role in roles.governors}
-    series = {role: (column, raw.frame[column.name]) for role, column in governors.items()}
+    split_columns = {role: _split_column(raw, roles, role) for role in roles.split_columns}
+    series = {role: (column, raw.frame[column.name]) for role, column in split_columns.items()}
     governed = govern(series, target.known, raw.spelling)
     warnings = [*raw.warnings, *target.warnings, *governed.warnings]
 
@@ -108,7 +108,7 @@ def prepare(
             replace(converted.column, blanks=bool(pd.isna(converted.values).any()))
             for converted in screened.features.values()
         ),
-        governors,
+        split_columns,
         tuple(name for name in raw.frame.columns if name not in used and name != roles.target),
         screened.identifier or _dropped_identifier(raw, roles),
         raw.spelling.separator,
@@ -146,8 +146,8 @@ def read_hints(data: DataSettings, memory_gb: float | None = None) -> Hints:
     return hints if memory_gb is None else replace(hints, memory=memory_gb * 1e9)
 
 
-def _governor(raw: RawTable, roles: Roles, role: str) -> Column:
-    name = roles.governors[role]
+def _split_column(raw: RawTable, roles: Roles, role: str) -> Column:
+    name = roles.split_columns[role]
     if role != "time":
         return Column(name, "numeric" if role == "weight" else "identifier")
     converted, _ = learn_column(name, raw.frame[name], raw.spelling, roles.types.get(name))
@@ -163,7 +163,7 @@ def _governor(raw: RawTable, roles: Roles, role: str) -> Column:
 
 def _candidates(frame: pd.DataFrame, roles: Roles) -> list[tuple[str, pd.Series]]:
     """Groups and weights are no features unless they are kept. Time is one unless dropped."""
-    governing = {name for role, name in roles.governors.items() if role != "time"}
+    governing = {name for role, name in roles.split_columns.items() if role != "time"}
     unused = {roles.target, *roles.drop, *(governing - roles.keep)}
     return [(str(name), series) for name, series in frame.items() if name not in unused]
 

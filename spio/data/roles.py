@@ -15,7 +15,7 @@ class Roles:
     """Names as the table spells them."""
 
     target: str
-    governors: dict[str, str]  # by "group", "time" and "weight"
+    split_columns: dict[str, str]  # by "group", "time" and "weight"
     drop: set[str]
     keep: set[str]
     types: dict[str, str]
@@ -39,7 +39,7 @@ def find_roles(raw: RawTable, data: DataSettings) -> Roles:
         )
     target = find("data.target", data.target)
     named = {"group": data.group, "time": data.time, "weight": data.weight}
-    governors = {role: find(f"data.{role}", name) for role, name in named.items() if name}
+    split_columns = {role: find(f"data.{role}", name) for role, name in named.items() if name}
     drop = {find("data.drop", name) for name in data.drop}
     keep = {find("data.keep", name) for name in data.keep if name != "*"}
     types = {find("data.types", name): kind for name, kind in data.types.items()}
@@ -49,7 +49,7 @@ def find_roles(raw: RawTable, data: DataSettings) -> Roles:
                 f"data.types.{name} cannot be {kind!r}; it takes {', '.join(KINDS)}."
                 + did_you_mean(kind, KINDS)
             )
-    for key, names in [("drop", drop), *((role, {name}) for role, name in governors.items())]:
+    for key, names in [("drop", drop), *((role, {name}) for role, name in split_columns.items())]:
         if target in names:
             raise InputError(f"{quoted(target)} is the target, so it cannot be in data.{key}.")
     if target in types:
@@ -57,5 +57,5 @@ def find_roles(raw: RawTable, data: DataSettings) -> Roles:
     if both := sorted(drop & keep):
         raise InputError(f"{quoted(both[0])} is in both data.drop and data.keep.")
     if "*" in data.keep:
-        keep |= set(present) - set(governors.values())
-    return Roles(target, governors, drop, keep, types)
+        keep |= set(present) - set(split_columns.values())
+    return Roles(target, split_columns, drop, keep, types)

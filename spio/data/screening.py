@@ -75,7 +75,7 @@ def _identifiers(screened: Screened, roles: Roles) -> None:
         if names_rows(name, converted.values):
             named.append(name)
     screened.identifier = next(iter([*named, *keys]), None)
-    wanted = {*roles.keep, *roles.types, roles.governors.get("time")}
+    wanted = {*roles.keep, *roles.types, roles.split_columns.get("time")}
     for name, what in keys.items():
         if name not in wanted and len(screened.features) > 1:
             screened.leave_out(
@@ -88,7 +88,7 @@ def _leaks(
     screened: Screened, roles: Roles, y: np.ndarray, rows: np.ndarray, groups: np.ndarray | None
 ) -> None:
     leaks, target = find_leaks(screened.values, y, rows, groups), quoted(roles.target)
-    wanted = {*roles.keep, roles.governors.get("time")}
+    wanted = {*roles.keep, roles.split_columns.get("time")}
     certain = [name for name in leaks.certain if name not in wanted]
     suspect = [name for name in leaks.suspect if name not in roles.keep]
     if 2 * len(leaks.certain) > len(screened.features):  # an easy task, more likely than a leak

@@ -65,7 +65,7 @@ def read_rows(data: DataSettings, seed: int) -> RawRows:
         labels = spelt["class"].tolist() if spelt["class"].is_unique else list(task.classes)
         classes = tuple(sorted(labels) if data.positive is None else labels)
         y = np.array([classes.index(label) for label in labels])[y]
-    splitting = table.rows, table.groups, table.times, roles.governors
+    splitting = table.rows, table.groups, table.times, roles.split_columns
     return RawRows(file, task.kind, task.target, classes, X, y, *splitting)
 
 
