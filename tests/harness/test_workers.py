@@ -177,6 +177,7 @@ def test_an_idle_worker_holds_no_file_and_no_cap(spawning):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_no_worker_or_file_outlives_a_killed_parent(method, tmp_path, spio_environment):
     began = tmp_path / "began"
     job = script(f"open({str(began)!r}, 'w').close(); 9**9**9")  # which never frees the GIL
@@ -192,6 +193,7 @@ def test_no_worker_or_file_outlives_a_killed_parent(method, tmp_path, spio_envir
     assert len(family) >= 2 and list(tmp_path.iterdir()) == [began]
 
 
+@pytest.mark.slow
 def test_the_gate_catches_chance_though_one_worker_makes_both_fits(spawning, make_table):
     data = prepare(make_table("regression"), DataSettings(target="target"))
     step = "from sklearn.preprocessing import FunctionTransformer as F\nimport numpy as np\n{}\n"
@@ -267,6 +269,7 @@ def test_a_small_container_gets_fewer_workers_and_a_cap(either, tmp_path, monkey
     ],
     ids=["Linux", "macOS"],
 )
+@pytest.mark.slow
 def test_a_fit_without_openmp_names_the_remedy(error, tmp_path, make_table, run_spio):
     for library in ("lightgbm", "xgboost"):  # found first, since the fit runs in this folder
         (tmp_path / f"{library}.py").write_text(f"raise OSError({error!r})")

@@ -8,12 +8,15 @@ import threading
 from concurrent.futures import Future
 
 import pandas as pd
+import pytest
 from llm_support import LINEAR, Fail, Say, fix, of_kind, plans, prompts, step, turn
 
 from spio.core.evidence import Failed
 from spio.core.plan import Plan
 from spio.search.optimizer import within_noise
 from spio.search.review import Reviewer
+
+pytestmark = pytest.mark.slow
 
 DIGITS = step('X["digits"] = X["code"].str[5:].map(lambda s: sum(map(int, s)))')
 FEATURES = "feature_engineering-1"

@@ -68,6 +68,7 @@ def test_one_round_is_the_same_on_one_worker_and_on_two(run):
     assert error < 0.25 * two.trivial_score and two.score < 0.25 * two.trivial_score
 
 
+@pytest.mark.slow
 def test_a_failed_plan_is_a_result_and_an_irreproducible_one_is_never_chosen(run, tmp_path):
     (tmp_path / "broken.py").write_text("def build(task):\n    return 1 / 0\n")
     (tmp_path / "restless.py").write_text(
@@ -111,6 +112,7 @@ def test_ctrl_c_keeps_the_best_so_far(run):
     assert result.interrupted and result.score < result.trivial_score
 
 
+@pytest.mark.slow
 def test_groups_keep_the_score_honest(run):
     groups = np.repeat(np.arange(40), 8)
     twins = rows(40).take(groups)
@@ -131,6 +133,7 @@ def test_with_time_only_later_rows_are_scored_and_the_model_sees_all(run):
 @pytest.mark.parametrize(
     ("optimizer", "weights"), [("optimizer=s", [1.0]), ("optimizer.k=2", [0.5, 0.5])]
 )
+@pytest.mark.slow
 def test_s_takes_the_best_path_and_e_the_best_k(run, optimizer, weights):
     off = [f"modules.{module}.enabled=false" for module in MODULES if module != "model_selection"]
     result, _ = run("search.rounds=1", "modules.candidates=1", optimizer, *off)

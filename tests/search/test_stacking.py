@@ -65,6 +65,7 @@ def stacked(tmp_path_factory, quick_settings):
     return fit(quick_settings(*keys, plans, "optimizer=s", "budget.seconds=120")), table
 
 
+@pytest.mark.slow
 def test_a_good_idea_adds_to_the_winner(stacked):
     run, _ = stacked
     assert run.summary["score"] < 0.4 * run.summary["trivial_score"]  # one idea leaves 0.7
