@@ -25,6 +25,7 @@ class Context:
     time: Allowance
     catboost: bool
     time_column: str | None = None
+    foundation: bool = False
 
     @property
     def base(self) -> PlanPath:
@@ -46,8 +47,8 @@ class Context:
     def can_gamble(self) -> bool:
         """Whether there is time to try preprocessing or features that will probably not help."""
         scored = self.evidence.score_of(self.base)
-        cost = (scored.seconds + 0.2) * (self.first_folds + 1) if scored else 0.0
-        return cost / self.folds < self.time.for_gambles
+        seconds = scored.seconds * self.time.speed + 0.2 if scored else 0.0
+        return seconds * (self.first_folds + 1) / self.folds < self.time.for_gambles
 
     def stacked(self, plan: Plan) -> Plan:
         """A feature plan, on top of the best features so far."""
@@ -75,6 +76,10 @@ class Agent(ABC):
         """What it would propose now, if that costs nothing to say and may be run at once."""
         return []
 
+    def studies(self, context: Context) -> list[Plan]:
+        """Tuning plans to search in the background while time lasts, at most one for a model."""
+        return []
+
     def revise(self, context: Context, outcomes: Sequence[Outcome]) -> list[Plan]:
         """Plans that follow from how its last ones fared, or from the gate's finding on one."""
         return []
@@ -94,11 +99,13 @@ class BuiltinAgent(Agent):
         """Plans that are not in the evidence yet, the most promising first."""
 
     def propose(self, context: Context) -> list[Plan]:
-        plans = self._first(context)
-        return list(filter(None, map(self._review, plans))) if self._review else plans
+        return self._reviewed(self._first(context))
 
     def preview(self, context: Context) -> list[Plan]:
         return [] if self._review else self._first(context)
+
+    def _reviewed(self, plans: list[Plan]) -> list[Plan]:
+        return list(filter(None, map(self._review, plans))) if self._review else plans
 
     def _first(self, context: Context) -> list[Plan]:
         wanted = self._count and context.evidence.score_of(context.base)

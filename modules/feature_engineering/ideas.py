@@ -84,7 +84,9 @@ def _structure(columns: Columns) -> Proposal | None:
     keys = [c.name for c in columns.of("date") if c.distinct < len(columns.sample) / 4]
     for column in columns.labels[:_MOST_KEYS]:
         cells = columns.sample[column.name]
-        if column.distinct < 0.9 * cells.count():
+        # A row of a sample seldom meets its twins, though in the whole table it may have several.
+        twins = (1 - column.distinct / cells.count()) * columns.context.profile.rows / len(cells)
+        if twins > 0.1:
             keys.append(column.name)
         for part in parts_of(column.name, cells):
             parts[part.name] = (column.name, part.pattern, part.kind)
@@ -162,12 +164,14 @@ def _repeated_values(columns: Columns) -> Proposal | None:
 def _pairs(columns: Columns) -> Proposal | None:
     """Only for labels with many values: trees find other pairs by themselves."""
     context = columns.context
-    labels = [c.name for c in columns.labels[:5] if c.distinct <= len(columns.sample) / 5]
-    pairs = list(combinations(labels, 2))[: 6 if len(context.task.classes) <= 3 else 2]
-    if not pairs or context.rows < 600:
+    labels = [c.name for c in columns.labels[:9] if c.distinct <= len(columns.sample) / 4]
+    leading = sum(share for name, share in columns.gains.items() if name.startswith(tuple(labels)))
+    if len(labels) < 2 or context.rows < 600 or not (leading > 0.5 or context.can_gamble()):
         return None
+    pairs = sorted(combinations(labels, 2), key=lambda pair: labels.index(pair[1]))
+    pairs = pairs[: (36 if leading > 0.5 else 6) // min(8, max(1, len(context.task.classes) - 1))]
     why = f"{len(pairs)} pairs of many-valued labels may act together."
-    return Proposal(why, {"PAIRS": list(map(list, pairs)), "COVARIATES": columns.covariates()})
+    return Proposal(why, {"PAIRS": list(map(list, pairs))}) if pairs else None
 
 
 def _group_means(columns: Columns) -> Proposal | None:
@@ -196,7 +200,7 @@ IDEAS = [  # in the order of trying
     Idea("totals", _totals),
     Idea("arithmetic", _arithmetic),
     Idea("repeated_values", _repeated_values),
-    Idea("pairs", _pairs),
+    Idea("pairs", _pairs, likely=True),
     Idea("group_means", _group_means),
     Idea("selection", _selection, selects=True),
 ]

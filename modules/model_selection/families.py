@@ -1,8 +1,7 @@
 """The built-in model families: when each suits a table, at what size, and what it costs.
 
 A family is a file in plans/ and a line of `_RULES`. The first paragraph of its docstring is its
-rationale. It may declare a `SPACE` for Optuna to search, and `VARIANTS` that are worth one try
-each: (name, settings, reason).
+rationale. It may declare a `SPACE` for Optuna to search.
 
 The costs were set for one core of a 2 GHz Xeon. The promises, sizes and spaces were set by trial on
 the tables of docs/benchmarks.md, and none was measured alone.
@@ -12,6 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from shutil import which
 from typing import Any
 
 from spio.core.source import declared
@@ -19,6 +19,7 @@ from spio.modules.agent import Context
 from spio.modules.template import rationale, render
 
 _SMALL_ROWS = 2500
+_MANY_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,23 @@ def _gaussian_process(context: Context) -> Size:
     def cost(rows: int) -> float:
         return rows**3 / 9e10 + rows**2 * 3e-8
 
-    rows, usual = context.rows, context.time.model
-    most = max((n for n in range(500, 7001, 500) if cost(n) < 1.3 * usual), default=300)
-    if _too_large_for_dense_inputs(context) or rows > 3 * most or len(context.task.classes) > 30:
+    rows, usual, row_in_cells = context.rows, context.time.model, 1e-4
+    whole = max((n for n in range(500, 4001, 500) if cost(n) < 0.7 * usual), default=500)
+    most = int(max(whole, min(60_000, round(0.8 * usual / row_in_cells, -3))))
+    many = len(context.task.classes) > _MANY_CLASSES
+    if _too_large_for_dense_inputs(context) or rows > 3 * most or many:
         return None
-    promise = 0.9 if rows <= 1.15 * most else 0.6 if rows <= 1.5 * most else 0.35
-    # 12 steps of 400 rows came within 2% of 30 of 500 on eight tables, and lost 30% on a ninth.
-    sample = min(rows, 500 if usual > 1 else 400)
-    step = 0.002 + sample**2 * 5e-8
-    steps = max(10, min(40, int(0.22 * usual / step)))
-    constants = {"MOST_ROWS": most, "STEPS": steps, "STEP_ROWS": sample}
-    return 0.15 + steps * step + cost(min(rows, most)), promise, constants
+    step = 0.002 + min(rows, 350) ** 2 * 7e-8 + min(rows, most, 30_000) * 4e-7
+    steps = max(10, min(40 + rows // 100, 200, int(0.45 * usual / step)))
+    mixing = 0.05 if rows > 300 * len(context.features) else 0.0
+    constants = {"MOST_ROWS": most, "WHOLE_ROWS": whole, "STEPS": steps, "MIXING": mixing}
+    seconds = cost(rows) if rows <= whole else min(rows, most) * row_in_cells
+    return 0.15 + steps * step + seconds, 0.9 if rows <= 1.5 * most else 0.35, constants
+
+
+def _discriminant(context: Context) -> Size:
+    wanted = len(context.task.classes) >= 10 and not _too_many_classes_to_boost(context)
+    return (0.1 + context.rows * 2e-5, 0.9, {}) if wanted else None
 
 
 def _additive(context: Context) -> Size:
@@ -92,7 +99,7 @@ def _forest(context: Context) -> Size:
     rows, classes = context.rows, max(1, len(context.task.classes))
     tree = rows * (len(context.features) + 10) * 2.2e-7 * classes**0.5 + 1e-3
     trees = min(100, int(0.6 * context.time.model / tree))
-    if _too_large_for_dense_inputs(context) or trees < 20:
+    if _too_large_for_dense_inputs(context) or trees < 20 or classes > _MANY_CLASSES:
         return None
     leaf_rows = max(1 if classes == 1 else 3, rows * classes // 6000)
     promise = 0.65 if rows < _SMALL_ROWS else 0.58
@@ -102,13 +109,38 @@ def _forest(context: Context) -> Size:
 def _xgboost(context: Context) -> Size:
     seconds = round(context.time.model, 2)
     depth = 4 if context.rows < _SMALL_ROWS else 6 if context.rows < 100_000 else 8
-    return seconds, 0.55, {"FIT_SECONDS": seconds, "DEPTH": depth}
+    size = seconds, 0.55, {"FIT_SECONDS": seconds, "DEPTH": depth}
+    return None if _too_many_classes_to_boost(context) else size
 
 
 def _catboost(context: Context) -> Size:
     seconds = round(context.time.model, 2)
-    wanted = context.catboost and find_spec("catboost")
+    wanted = context.catboost and find_spec("catboost") and not _too_many_classes_to_boost(context)
     return (seconds, 0.62, {"FIT_SECONDS": seconds}) if wanted else None
+
+
+def _foundation(context: Context) -> Size:
+    """A GPU is guessed to be thirty times as fast. A confined worker could not read the weights."""
+    generated = any(plan.source == "llm" for plan in context.base.plans)
+    if not (context.foundation and find_spec("tabicl")) or generated:
+        return None
+    rows, width = context.rows, len(context.features)
+    view = rows * (1e-3 + width * 5e-5 + rows * 5e-7) / (30 if which("nvidia-smi") else 1)
+    views = min(8, int(3 * context.time.model / view))
+    suits = views and width <= 500 and len(context.task.classes) <= 10
+    return (views * view, 0.92, {"MOST_ROWS": 2 * rows, "VIEWS": views}) if suits else None
+
+
+def _too_many_classes_to_boost(context: Context) -> bool:
+    """Each class takes trees of its own, and fewer than fifty rounds learn little."""
+    classes = len(context.task.classes)
+    seconds = 50 * classes * _tree_seconds(context.rows, len(context.task.columns))
+    return classes > _MANY_CLASSES and seconds > context.time.model
+
+
+def _tree_seconds(rows: int, width: int) -> float:
+    """The LightGBM plan's `round_seconds` is finer, but calling it would import LightGBM."""
+    return 3e-4 + rows * (width * 2e-9 + 6e-8) + width * 2e-5
 
 
 def _too_large_for_dense_inputs(context: Context) -> bool:
@@ -120,14 +152,18 @@ _BASELINE = "lightgbm_trees"
 _RULES: dict[str, Callable[[Context], Size]] = {
     "mlp": _mlp,
     "gaussian_process": _gaussian_process,
+    "discriminant": _discriminant,
     "additive": _additive,
     "forest": _forest,
     "xgboost_trees": _xgboost,
     "catboost_trees": _catboost,
+    "foundation": _foundation,
 }
 
 
 def baseline(context: Context) -> Family:
+    if _too_many_classes_to_boost(context):
+        return Family("discriminant", 0.0, 1.0, {})
     return Family(_BASELINE, *_lightgbm(context))
 
 
@@ -136,14 +172,10 @@ def others(context: Context) -> list[Family]:
 
 
 def baseline_seconds(context: Context, rounds_times_rate: float) -> float:
-    """What a fold of the baseline costs, by formula, once it is known how far it must boost.
-
-    The plan's `round_seconds` is finer, but an agent would have to import LightGBM to call it.
-    """
-    width, classes = len(context.features), len(context.task.classes)
-    tree = 3e-4 + context.rows * (width * 2e-9 + 6e-8) + width * 2e-5
+    """What a fold of LightGBM costs, by formula, once it is known how far it must boost."""
+    tree, classes = _tree_seconds(context.rows, len(context.features)), len(context.task.classes)
     seconds = 10 * rounds_times_rate * tree * (classes if classes > 2 else 1)
-    return 0.12 + min(baseline(context).seconds, seconds)
+    return 0.12 + min(_lightgbm(context)[0], seconds)
 
 
 def space_of(family: str, rows: int) -> dict[str, dict[str, Any]]:
@@ -155,18 +187,6 @@ def space_of(family: str, rows: int) -> dict[str, dict[str, Any]]:
     }
 
 
-def lightgbm_starts(rows: int) -> list[dict[str, Any]]:
-    """Four corners that between them suit most tables. The first is the best on average."""
-    leaves, least = max(8, min(48, rows // 100)), min(20, max(3, rows // 60))
-    corners = [
-        (leaves, max(2, least // 3), 0.5, 0.8, 1.0, False),
-        (max(4, leaves // 4), least, 0.4, 0.8, 5.0, False),
-        (max(6, leaves // 2), least, 0.7, 0.9, 2.0, True),
-        (leaves, max(2, least // 4), 0.9, 1.0, 1.0, True),
-    ]
-    return [dict(zip(space_of("lightgbm", rows), corner, strict=True)) for corner in corners]
-
-
 def _name(file: str) -> str:
     return file.removesuffix("_trees")  # which keeps a file from having its library's name
 
@@ -176,4 +196,3 @@ def _source(file: str) -> str:
 
 
 _DECLARED = {_name(file): declared(_source(file)) for file in (_BASELINE, *_RULES)}
-VARIANTS = {name: found["VARIANTS"] for name, found in _DECLARED.items() if "VARIANTS" in found}

@@ -128,6 +128,8 @@ class Finisher:
             "holdout_score": None,
             "seconds": 0.0,
             "rows": len(data.table),
+            "rows_trained": result.rows_trained,
+            "converged": (self._last("converged") or {}).get("reason"),
             "columns": data.kinds,
             "warnings": [],
             "llm": totals([*self.journal.earlier, *self.journal.events]),

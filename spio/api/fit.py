@@ -25,6 +25,7 @@ from spio.runtime.io.reading import RawTable
 from spio.runtime.storage import FORMAT
 from spio.search.result import SearchResult
 from spio.search.setup import search
+from spio.search.start import Start
 from spio.workers.local import warm_up
 
 
@@ -44,6 +45,7 @@ def fit(
     budget = Budget(settings.budget.seconds, spent)
     warm_up()
     check_settings(settings)
+    Start.read(settings.start)  # so that a wrong folder is refused before any work
     table = settings.data.path if source is None else source
     if table is None:
         _refuse_lost_run(settings)

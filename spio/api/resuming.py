@@ -14,7 +14,7 @@ from spio.runtime.storage import check_format
 
 # These do not alter what finished work means. The table is compared by content, not by its path.
 MAY_CHANGE = (
-    *("budget.", "jobs", "out", "resume", "review", "data.path", "data.test"),
+    *("budget.", "jobs", "out", "resume", "review", "launcher.", "data.path", "data.test"),
     *("llm.base_url", "llm.timeout", "llm.retries", "llm.concurrency", "llm.folder"),
     *("llm.unconfined", "llm.input_price", "llm.output_price"),
 )

@@ -21,13 +21,12 @@ from spio.harness.metrics import get_metric
 from spio.llm.client import connect
 from spio.llm.messages import Unavailable
 from spio.llm.replies import code_of
+from spio.llm_agent.confinement import require_confinement
 from spio.llm_agent.sharing import Sharing, quoted
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
-from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
 from spio.runtime.schema import Schema
-from spio.workers import confine
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
 
@@ -80,12 +79,8 @@ def _in_a_worker(trial: CellTrial, data: Prepared, new: pd.DataFrame) -> Predict
 
 
 def _ask(system: str, data: Prepared, settings: Settings, folder: Path) -> str:
-    if (obstacle := confine.obstacle()) and not settings.llm.unconfined:
-        raise InputError(
-            f"The LLM's code cannot be confined here: {obstacle}. To run it with your own "
-            "rights regardless, add llm.unconfined=true."
-        )
     journal, budget = Journal(folder / "journal.jsonl"), settings.budget
+    require_confinement(settings, journal, folder)
     llm = connect(
         settings.llm, journal=journal, tokens=budget.tokens, usd=budget.usd, folder=folder
     )

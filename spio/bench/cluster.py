@@ -1,23 +1,20 @@
 """`launcher=dask`: cells on a Dask cluster, started here or joined by its scheduler's address."""
 
-import logging
 import threading
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from spio.bench.cell import CellFailure, CellOutcome, CellTrial
 from spio.bench.payload import Payload, carry_out, pack, unpack
 from spio.bench.runners import Runners
-from spio.core import __version__
-from spio.data.sources.cache import optional_library
-from spio.runtime.errors import InputError
+from spio.core.extras import optional_library
+from spio.workers.cluster import connect, scheduler_lost, worker_threads
 
 _LOOK_SECONDS = 2  # between looks at the cluster, which may gain and lose workers
-_CONNECT_SECONDS = 10
 
 _lock = threading.Lock()
 _runners: dict[tuple[str, str], Runners] = {}  # on a worker: by its address, and the sweep
@@ -31,12 +28,11 @@ def run_on_dask(
     jobs = [trial.settings.jobs or 1 for trial in trials]
     to_do, sweep = deque(trials), uuid.uuid4().hex
     under_way: dict[Any, CellTrial] = {}
-    with _client(distributed, cores, max(jobs), address) as client, ExitStack() as stack:
-        _check_workers(client)
+    with connect(cores, max(jobs), address) as client, ExitStack() as stack:
         stack.callback(_dismiss_everywhere, client, sweep, under_way)
         idle = False
         while to_do or under_way:
-            threads = _threads(client)
+            threads = worker_threads(client)
             if not threads and not idle:
                 warn("The cluster has no workers. Waiting for one to join.")
             idle = not threads
@@ -45,7 +41,7 @@ def run_on_dask(
             while to_do and len(under_way) < room:
                 trial = to_do.popleft()
                 under_way[_submit(client, pack(trial), sweep)] = trial
-            # A task that ends badly is dealt with below, and a lost scheduler by `_threads`.
+            # A task that ends badly is dealt with below, and a lost scheduler by `worker_threads`.
             with suppress(TimeoutError, distributed.CancelledError):
                 distributed.wait(list(under_way), _LOOK_SECONDS, "FIRST_COMPLETED")
             for future in [future for future in under_way if future.done()]:
@@ -66,7 +62,7 @@ def _collect(distributed: Any, future: Any, trial: CellTrial) -> CellOutcome:
     except distributed.KilledWorker:
         return CellFailure("Each Dask worker that it was given to died.")
     except distributed.CancelledError:
-        raise _lost() from None
+        raise scheduler_lost() from None
     except Exception as error:  # such as a worker's full disk
         return CellFailure(f"Its Dask worker raised {type(error).__name__}: {error}", refused=True)
     finally:
@@ -74,62 +70,6 @@ def _collect(distributed: Any, future: Any, trial: CellTrial) -> CellOutcome:
     unpack(archive, trial.folder)
     assert isinstance(outcome, CellOutcome)
     return outcome
-
-
-@contextmanager
-def _client(distributed: Any, cores: int, jobs: int, address: str | None) -> Iterator[Any]:
-    if address is None:
-        with (
-            distributed.LocalCluster(
-                n_workers=max(1, cores // jobs),
-                threads_per_worker=jobs,
-                processes=True,
-                host="127.0.0.1",
-                dashboard_address=None,
-                # The scheduler serves a few pages even with no dashboard, by default on port 8787.
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-            distributed.Client(cluster) as client,
-        ):
-            yield client
-        return
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot join a Dask scheduler at {address} ({error}). Give the address that "
-            "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
-        ) from None
-    with client:
-        yield client
-
-
-def _threads(client: Any) -> list[int]:
-    try:
-        if client.status == "running":
-            return list(client.nthreads().values())
-    except OSError:
-        pass
-    raise _lost()
-
-
-def _lost() -> OSError:
-    return ConnectionError("The Dask scheduler is gone. Run the same command again to go on")
-
-
-def _check_workers(client: Any) -> None:
-    def version() -> str | None:  # local, so that it is sent whole to workers that lack spio
-        try:
-            import spio
-        except ImportError:
-            return None
-        return spio.__version__
-
-    for worker, found in client.run(version).items():
-        if found != __version__:
-            has = f"spio {found}" if found else "no spio"
-            raise InputError(f"The Dask worker {worker} has {has}. Install {__version__} there.")
 
 
 def _work(payload: Payload, sweep: str) -> tuple[CellOutcome, bytes]:

@@ -10,7 +10,7 @@ from typing import Any
 from spio.cli.terminal import number, plain, table
 from spio.core.plan import MODULES, path_label
 from spio.output.run_folder import Run
-from spio.output.summary import path_plans
+from spio.output.summary import path_plans, rows_in_words
 
 _LEADERS = 8
 _NAMES_A_KIND = 8
@@ -54,6 +54,8 @@ def _leaderboard(run: Run) -> str:
 def _chosen(run: Run) -> str:
     members = run.summary["members"]
     title = "Chosen: one path" if len(members) == 1 else f"Chosen: {len(members)} paths combined"
+    title += " by a stacker" * run.summary.get("stacked", False)
+    title += f", trained on {rows_in_words(run.summary)}"
     paths = [[f"{member['weight']:.2f}", _path(run, member["plans"])] for member in members]
     plans = [plan for member in members for plan in path_plans(run.summary, member["plans"])]
     plans.sort(key=lambda plan: MODULES.index(plan["module"]))
@@ -90,6 +92,8 @@ def _next(run: Run) -> str:
     files = [name for name in ("report.html", "submission.csv") if (folder / name).exists()]
     lines = [f"Saved in {plain(folder)} after {run.summary['seconds']:.1f} s"]
     lines += [f"  {plain(folder / name)}" for name in files]
+    if reason := run.summary.get("converged"):
+        lines.append(f"The search ended early, since {reason}.")
     if not run.summary["finished"]:
         lines += ["To go on searching:", "  " + command("fit", f"out={folder}", "resume=true")]
     predict = command("predict", f"run={folder}", f"data.path={_rows(run)}", "out=predictions.csv")

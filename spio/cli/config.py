@@ -33,7 +33,7 @@ def parse(overrides: list[str], cls: type[T]) -> T:
 
 
 def fit_settings(overrides: list[str]) -> Settings:
-    """The overrides, over a resumed run's settings or a `config` file, over a `dataset` card."""
+    """The overrides, over a `config` file or an earlier run's settings, over a `dataset` card."""
     tree = _tree(overrides, _FitArguments)
     file, card = tree.pop("config", None), tree.pop("dataset", None)
     stored = Path(tree.get("out") or "", "config.yaml").expanduser()
@@ -42,6 +42,8 @@ def fit_settings(overrides: list[str]) -> Settings:
         tree = merged(read_config(Path(file).expanduser()) | {"out": None, "resume": False}, tree)
     elif tree.get("resume") is True and tree.get("out") and stored.is_file():
         tree = merged(read_config(stored), tree)
+    elif tree.get("start") and card is None:
+        tree = merged(_inherited(tree), tree)
     settings = build(Settings, tree)
     check_settings(settings)
     if card is not None:
@@ -49,6 +51,18 @@ def fit_settings(overrides: list[str]) -> Settings:
 
         settings = apply_card(card, settings)
     return settings
+
+
+def _inherited(tree: Tree) -> Tree:
+    """The earlier run's table and how it was read, as far as this run is about the same."""
+    earlier, given = (
+        read_config(Path(tree["start"], "config.yaml").expanduser()),
+        tree.get("data", {}),
+    )
+    data = earlier.get("data", {}) | ({"test": None} if given.get("path") else {})
+    if given.get("target") not in (None, data.get("target")):
+        return {"data": {"path": data.get("path")}}
+    return {key: earlier[key] for key in ("metric", "seed") if key in earlier} | {"data": data}
 
 
 def _tree(overrides: list[str], cls: type) -> Tree:

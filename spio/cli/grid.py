@@ -7,7 +7,7 @@ from spio.bench.ablations import load_ablations
 from spio.bench.cell import LLM_SYSTEMS, PROBLEM_KEYS, SYSTEMS, Cell
 from spio.cli.config import fit_settings, pairs, parse
 from spio.cli.multirun import FLAGS, check_size, combinations, values
-from spio.core.settings import Settings
+from spio.core.settings import LauncherSettings, Settings
 from spio.core.settings.keys import locate
 from spio.core.settings.limits import check_settings, one_of
 from spio.data.sources import Card, load_card, load_suite
@@ -24,10 +24,8 @@ _NOT_FOR_BENCH = {
 
 
 @dataclass
-class LauncherKeys:
-    name: str = "local"
+class LauncherKeys(LauncherSettings):
     cores: int | None = None
-    address: str | None = None
 
 
 @dataclass
@@ -44,7 +42,7 @@ class SweepKeys:
 
 
 @dataclass
-class _AllKeys(SweepKeys, Settings):
+class _AllKeys(SweepKeys, Settings):  # type: ignore[misc]
     """For "did you mean"."""
 
     system: str = "spio"
@@ -54,8 +52,7 @@ class _AllKeys(SweepKeys, Settings):
 def bench_cells(overrides: list[str]) -> tuple[SweepKeys, list[Cell]]:
     given = pairs([override for override in overrides if override not in FLAGS])
     own = [key for key in given if key.split(".")[0] in SweepKeys.__dataclass_fields__]
-    spelled = {"launcher": "launcher.name"}
-    keys = parse([f"{spelled.get(key, key)}={given.pop(key)}" for key in own], SweepKeys)
+    keys = parse([f"{key}={given.pop(key)}" for key in own], SweepKeys)
     choices = _choices(given, sweeping=bool(set(FLAGS) & set(overrides)))
     check_size(len(choices.get("seed", ())))
     seeds = _seeds(choices.pop("seed", ["0"]))

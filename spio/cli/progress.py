@@ -1,8 +1,10 @@
 """Shows a fit's journal as it is written: one live line on a terminal, plain lines elsewhere."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spio.cli.terminal import number, plain, warn
@@ -11,6 +13,7 @@ from spio.core.journal import Event
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_LARGE_BYTES = 20_000_000
 _REDRAWS_A_SECOND = 2  # each takes the interpreter from the search for a millisecond or two
 
 
@@ -25,6 +28,12 @@ class Display:
         self._stage = "starting"
         self._fits = 0
         self._start = self._seconds = 0.0
+
+    def reading(self, path: str | None) -> None:
+        """Name a file that will take a while. A terminal also has the live line's clock."""
+        file = Path(path or "").expanduser()
+        if os.path.isfile(file) and (size := file.stat().st_size) > _LARGE_BYTES:
+            _say(f"Reading {path} ({size / 1e6:,.0f} MB)")
 
     def __call__(self, event: Event) -> None:
         match event["event"]:

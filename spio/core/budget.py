@@ -10,10 +10,11 @@ from dataclasses import dataclass
 class Allowance:
     """The scheduler's shares of time, as agents are told them.
 
-    Sizes are seconds of one core for one fold. They come from the budget alone, so that a plan
-    does not depend on the machine or the clock. What is left now only rules plans out.
+    Sizes are seconds of one core of a 2 GHz Xeon, for one fold. They are settled before the search,
+    so that a plan does not depend on the clock. What is left now only rules plans out.
     """
 
+    speed: float  # such seconds in one of a worker's own
     # Sizes
     pace: float  # of the whole search
     baseline: float  # of a fit of the baseline model
@@ -21,8 +22,6 @@ class Allowance:
     patient_fit: float  # of the baseline model at a slow learning rate
     trial: float  # of one of its fits while its settings are searched
     boosting_search: float  # of all those trials
-    other_search: float  # of all the trials of another model
-    written_fit: float  # that an LLM is told to keep a fit within
     # What is left now, in the same unit
     left: float
     for_models: float  # to try further model families
@@ -30,6 +29,7 @@ class Allowance:
     for_gambles: float  # to try one prefix that will probably not help
     # Seconds of the budget
     deadline: float  # the search ends when this many are spent
+    written_fit: float  # that an LLM is told to keep a fit within
     smoke_test: float  # for one run of generated code on a sample
     failures: float  # that an LLM's failing plans may use in all
 

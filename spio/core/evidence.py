@@ -104,7 +104,7 @@ class Evidence:
         for new in plan.lineage:
             if new.id not in self.plans:
                 self.plans[new.id], self.status[new.id] = new, "proposed"
-                self._journal.append("plan", **facts_of(new), code=new.code)
+                self._journal.append("plan", **facts_of(new), selects=new.selects, code=new.code)
 
     def mark(self, plan: Plan, status: Status, gain: float | None = None) -> None:
         self.add(plan)

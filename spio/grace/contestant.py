@@ -39,5 +39,6 @@ def _choice(environment: Environment, settings: Settings) -> str:
             "schema": run.schema.to_json(),
             "members": members,
             "class_factors": run.model.class_factors,
+            "stacker": run.model.stacker and asdict(run.model.stacker),
         }
     return json.dumps(choice, default=lambda value: value.tolist())

@@ -6,18 +6,20 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from spio.runtime.model import Member, Model
+from spio.runtime.model import Member
 from spio.runtime.pipeline import Labels, Recipe
 from spio.runtime.schema import Schema
+from spio.runtime.storage import model_of
 
 
 def retrain(train: pd.DataFrame, choice: str) -> Callable[[pd.DataFrame], np.ndarray]:
-    """`choice` is JSON: the schema, the members' weights and recipes, and the class factors."""
+    """`choice` is JSON: the schema, the members' weights and recipes, and what `model_of` reads."""
     stored = json.loads(choice)
     schema = Schema.from_json(stored["schema"])
     rows = schema.labelled(train)
     members = (Member(weight, {}, Recipe(**recipe), ()) for weight, recipe in stored["members"])
-    model = Model(tuple(members)).retrained(rows.X, Labels(rows.y, None, rows.groups, rows.times))
+    labels = Labels(rows.y, None, rows.groups, rows.times)
+    model = model_of(tuple(members), stored).retrained(rows.X, labels)
     # The environment sorts the labels as values; a schema, as text.
     numbers = pd.Series(rows.y).groupby(train[schema.target].to_numpy()[rows.rows]).first()
 

@@ -33,6 +33,11 @@ class Costs:
                 total += self.fold_seconds(path, fold) + self._prefix_seconds(path, fold)
         return total
 
+    def paid(self, path: PlanPath, folds: Iterable[int]) -> float:
+        return sum(
+            self.trained[key].seconds for k in folds if (key := (path.key, k)) in self.trained
+        )
+
     def _growth(self, known: int, fold: int) -> float:
         if fold != ALL_ROWS and (fold < 0) == (known < 0):
             return 1.0

@@ -19,7 +19,7 @@ class Evaluator:
     """Decisions read only the folds that were asked for with `measure`.
 
     Idle workers run ahead on others, but what they finish stays unseen until it is asked for, so
-    the outcome does not depend on the number of workers or on their timing.
+    a race's outcome does not depend on the number of workers or on their timing.
     """
 
     def __init__(self, trainer: Trainer, evidence: Evidence, journal: Journal) -> None:
@@ -27,6 +27,7 @@ class Evaluator:
         self._journal = journal
         self._scorers: dict[tuple[int, ...], Scorer] = {}
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
+        self._losses: dict[tuple[str, tuple[int, ...]], float] = {}
         self._announced: tuple[str, bool] | None = None
 
     def check_metric(self) -> None:
@@ -46,7 +47,7 @@ class Evaluator:
         firsts = [(path, folds[0]) for path in paths]
         self.trainer.train([*firsts, *((path, fold) for path in paths for fold in folds[1:])])
         outcomes = [self.observe(path, folds) for path in paths]
-        self._announce()
+        self.announce()
         return outcomes
 
     def observe(self, path: PlanPath, folds: Iterable[int]) -> Outcome:
@@ -86,8 +87,10 @@ class Evaluator:
 
     def loss(self, path: PlanPath, folds: Sequence[int]) -> float:
         """By the user's metric, with the best threshold if it has one."""
-        scorer, predictions = self.scorer(folds), self.oof(path, folds)
-        return scorer.loss(predictions, scorer.class_factors(predictions))
+        if (key := (path.key, tuple(folds))) not in self._losses:
+            scorer, predictions = self.scorer(folds), self.oof(path, folds)
+            self._losses[key] = scorer.loss(predictions, scorer.class_factors(predictions))
+        return self._losses[key]
 
     def smooth_loss(self, path: PlanPath, folds: Sequence[int]) -> float:
         return self.scorer(folds).smooth_loss(self.oof(path, folds))
@@ -129,7 +132,7 @@ class Evaluator:
             trainer.trained[path.key, fold].importance,
         )
 
-    def _announce(self) -> None:
+    def announce(self) -> None:
         """Tell the journal when another path is best."""
         finished = self.evidence.finished
         path = finished[0] if finished else self.evidence.base

@@ -11,6 +11,7 @@ from spio.runtime.splits import Split, make_splits
 
 ALL_ROWS = 999  # the "fold" of a refit
 _ENOUGH_ROWS = 2600  # validation rows that tell good paths from middling ones
+_AMPLE_ROWS = 10_000  # beyond which time is better spent on larger fits, and more paths
 _RACE_ROWS = 4000
 _MOST_VALIDATION_ROWS = 30_000  # in a fold; more are better spent on training
 
@@ -88,7 +89,8 @@ def _counts(rows: int, affordable: float) -> tuple[int, int]:
     Where all cannot be afforded, a few fits on seven eighths of the rows beat more fits on fewer.
     """
     count = max(8, min(20, rows // _MOST_VALIDATION_ROWS))
-    core = max(round(affordable / 2), -(-_ENOUGH_ROWS * count // rows), 2)
+    enough, ample = (-(-wanted * count // rows) for wanted in (_ENOUGH_ROWS, _AMPLE_ROWS))
+    core = max(min(round(affordable / 2), ample), enough, 2)
     if core <= 4 or affordable >= 6:
         return count, count if core >= count - 1 else core
     return 5, 5 if affordable >= 2.5 else 3 if affordable >= 1 else 2

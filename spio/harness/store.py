@@ -47,6 +47,9 @@ class FitStore:
         except (FileNotFoundError, ValueError):
             return None
 
+    def remove(self, name: str) -> None:
+        (self._folder / name).unlink(missing_ok=True)
+
     def fitted(self, name: str) -> bytes:
         value = self.get(name)
         if value is None:

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -72,6 +72,7 @@ class Trainer:
         self.costs = Costs(folds, len(table), self.features, self.trained, self._cached)
         self._retried: set[tuple[str, int]] = set()
         self._active: set[tuple[str, int]] = set()
+        self._discarded: set[tuple[str, int]] = set()
         self._closed = False
         self._recall()
         self._dispatcher: Dispatcher[Need] = Dispatcher(executor.jobs, self._actions)
@@ -82,6 +83,23 @@ class Trainer:
 
     def queue(self, needs: Iterable[Need]) -> None:
         self._dispatcher.queue(needs)
+
+    def supply(self, needs: Callable[[], list[Need]]) -> None:
+        """Where work comes from when the queue has none. It is called from `train` and `wait`."""
+        self._dispatcher.supply = needs
+
+    def wait(self) -> None:
+        self._dispatcher.wait()
+
+    def pending(self, need: Need) -> bool:
+        return bool(self._actions(need))
+
+    def discard(self, path: PlanPath) -> None:
+        """Free the disk of a path's fitted models. Its predictions stay known."""
+        for fold in self.folds.splits:
+            if self.has(path, fold):
+                self._discarded.add((path.key, fold))
+                self._store.remove(f"model-{path.key}-{fold}")
 
     def make_room(self) -> None:
         self._dispatcher.make_room()
@@ -100,7 +118,7 @@ class Trainer:
         return np.tile(totals / totals.sum(), (rows, 1))
 
     def has(self, path: PlanPath, fold: int) -> bool:
-        return (path.key, fold) in self.trained
+        return (path.key, fold) in self.trained and (path.key, fold) not in self._discarded
 
     def loss(self, trained: Trained, fold: int) -> float:
         held, weights = self.folds.splits[fold][1], self.table.weights
@@ -136,7 +154,7 @@ class Trainer:
         name, prefix = (path.key, fold), (path.prefix_key, fold)
         if name in self._active:
             return [(name, partial(self._train, path, fold))]
-        if name in self.trained or self.failure(path):
+        if self.has(path, fold) or self.failure(path):
             return []
         # A first fold can cut its training short; the others must be like it, or not be at all.
         expected = 0.0 if fold == first_of(fold) else self.costs.fold_seconds(path, fold)
@@ -190,7 +208,8 @@ class Trainer:
                 recipe = replace(recipe, params=dict(path.params))
             hurry = self._deadlines.training_seconds(path, fold == first_of(fold))
             arguments = {"recipe": recipe, "cache": features, "seconds": hurry}
-            job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated)
+            lasting = declared(path["model_selection"].code).get("LASTING") is True
+            job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated, 1, lasting)
             ending = self._checked(self._executor.run(job), fold)
             if isinstance(ending, Stopped):
                 self._fail(path.key, path, fold, job, ending, "model_selection")
@@ -228,6 +247,7 @@ class Trainer:
             seconds=round(trained.seconds, 3),
         )
         self.trained[path.key, fold] = trained
+        self._discarded.discard((path.key, fold))
 
     def _fail(
         self, key: str, path: PlanPath, fold: int, job: Job, ending: Stopped, likely: str

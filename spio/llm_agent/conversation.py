@@ -12,11 +12,11 @@ from spio.core.task import Table
 from spio.harness.metrics.metric import Metric
 from spio.llm.client import connect
 from spio.llm.messages import Exhausted, Reply, TooLong, Unavailable
+from spio.llm_agent.confinement import require_confinement
 from spio.llm_agent.prompter import Prompt, Prompter
 from spio.llm_agent.sharing import Sharing
 from spio.modules.agent import Context
 from spio.runtime.errors import InputError
-from spio.workers import confine
 
 Call = Future[Reply]
 
@@ -36,7 +36,8 @@ class Conversation:
     ) -> None:
         """Raises InputError if the LLM cannot be used, or its code cannot be confined."""
         self.settings, self.budget, self.journal = settings, budget, journal
-        llm, caps, confinement = settings.llm, settings.budget, self._confinement(folder)
+        llm, caps = settings.llm, settings.budget
+        confinement = require_confinement(settings, journal, folder)
         with budget.paused():  # importing an SDK takes seconds
             self._llm = connect(
                 llm, journal=journal, tokens=caps.tokens, usd=caps.usd, folder=folder
@@ -109,19 +110,3 @@ class Conversation:
             call.set_exception(error)
         else:
             call.set_result(reply)
-
-    def _confinement(self, folder: Path) -> str:
-        if (description := confine.available()) is None:
-            if not self.settings.llm.unconfined:
-                raise InputError(
-                    f"An LLM's code cannot be confined here: {confine.obstacle()}. It would run "
-                    "with your rights, files and network. To allow that, add llm.unconfined=true."
-                )
-            self.journal.warn(f"The LLM's code ran unconfined: {confine.obstacle()}.")
-            return confine.UNCONFINED
-        for file in (self.settings.data.path, str(folder)):
-            if file and confine.readable(Path(file).expanduser()):
-                self.journal.warn(
-                    f"{file} lies among the libraries, where the LLM's code can read it."
-                )
-        return description

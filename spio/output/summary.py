@@ -16,6 +16,7 @@ from spio.core.task import Table, Task
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.model import Model
+from spio.runtime.phrases import counted
 from spio.runtime.storage import FORMAT
 
 
@@ -34,6 +35,7 @@ def describe_choice(model: Model, paths: Sequence[PlanPath], evidence: Evidence)
     members = zip(model.members, paths, strict=True)
     return {
         "members": [{"weight": member.weight, "plans": path.ids} for member, path in members],
+        "stacked": model.stacker is not None,
         "plans": plans,
         "versions": {"spio": __version__, **library_versions()},
     }
@@ -52,6 +54,15 @@ def path_plans(summary: Mapping[str, Any], ids: Mapping[str, Any]) -> list[dict[
             stack.insert(0, below)
         found += stack
     return found
+
+
+def rows_in_words(summary: Mapping[str, Any]) -> str:
+    """
+    >>> rows_in_words({"rows": 1200, "rows_trained": 900})
+    '900 of 1,200 rows'
+    """
+    trained = summary.get("rows_trained", summary["rows"])  # which format 1 does not say
+    return f"{trained:,} of " * (trained < summary["rows"]) + counted(summary["rows"], "row")
 
 
 def oof_frame(

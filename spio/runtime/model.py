@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from .pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
 from .plans import load_plan
+from .stacking import Stacker, scores
 from .trees.boosters import whole_estimator
 
 _BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000  # to bound memory; not tuned
@@ -44,6 +45,7 @@ class Model:
     # Multiplies the probabilities before the largest is taken: a decision threshold, in a form
     # that serves any number of classes.
     class_factors: tuple[float, ...] | None = None
+    stacker: Stacker | None = None  # without one, the members' predictions are averaged
     _opened: dict[bytes, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,8 +73,14 @@ class Model:
                     blob: pool.submit(apply_prefix, self._opened[blob], X.iloc[rows])
                     for blob in dict.fromkeys(fit.prefix for _, fit in fits)
                 }
-                parts = [pool.submit(self._part, m, fit, features[fit.prefix]) for m, fit in fits]
-                total[rows] = sum(part.result() for part in parts)
+                parts = [
+                    [pool.submit(self._part, member, f, features[f.prefix]) for f in member.fits]
+                    for member in self.members
+                ]
+                for member, futures in zip(self.members, parts, strict=True):
+                    mean = np.mean([future.result() for future in futures], axis=0)
+                    total[rows] += member.weight * (scores(mean) if self.stacker else mean)
+        total = self.stacker(total) if self.stacker else total
         limits = [self._opened[fit.model].get("limits") for _, fit in fits]
         # A sum of weights can pass 1 by rounding, and a limit with it.
         return total.clip(np.min(limits), np.max(limits)) if all(limits) else total
@@ -95,11 +103,9 @@ class Model:
         return fits
 
     def _part(self, member: Member, fit: Fit, features: Future[pd.DataFrame]) -> np.ndarray:
-        """What one fit adds to the prediction."""
         prefix, model = self._opened[fit.prefix], self._opened[fit.model]
         X = features.result().reset_index(drop=True)  # a copy, which pandas 3 makes only if needed
-        values = apply_model(member.recipe, prefix, model, X)
-        return values * (member.weight / len(member.fits))
+        return apply_model(member.recipe, prefix, model, X)
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Class numbers from probabilities; regression values pass through."""
@@ -110,7 +116,7 @@ class Model:
     def retrained(self, X: pd.DataFrame, labels: Labels, threads: int = 1) -> "Model":
         """The same members and weights, each fitted once on all of these rows."""
         members = (replace(m, fits=(fit_once(m.recipe, X, labels, threads),)) for m in self.members)
-        return Model(tuple(members), self.class_factors)
+        return replace(self, members=tuple(members))
 
 
 def fit_once(recipe: Recipe, X: pd.DataFrame, labels: Labels, threads: int = 1) -> Fit:

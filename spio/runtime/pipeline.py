@@ -206,7 +206,7 @@ def _offset(prefix: Prefix, X: pd.DataFrame) -> np.ndarray | float:
 def weight_argument(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
     if weights is None:
         return {}
-    if hasattr(estimator, "steps"):
+    if isinstance(getattr(estimator, "steps", None), list):
         name, last = estimator.steps[-1]
         return {f"{name}__{key}": value for key, value in weight_argument(last, weights).items()}
     parameters = inspect.signature(estimator.fit).parameters.values()

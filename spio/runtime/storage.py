@@ -28,6 +28,7 @@ from .io.reading import RawTable
 from .model import Fit, Member, Model
 from .pipeline import Recipe
 from .schema import Schema
+from .stacking import Stacker
 from .text import TEXT
 
 FORMAT = 2  # in 1, which reads as it is, a member had one feature step, and the probe was parsed
@@ -101,6 +102,7 @@ def save_model(
         "runtime": runtime_digest(),
         "schema": schema.to_json(),
         "class_factors": model.class_factors,
+        "stacker": model.stacker and asdict(model.stacker),
         "members": members,
         "sources": {file: _checksum(code.encode()) for file, code in sources.items()},
         "probe": {"cells": _columns_json(probe), "predictions": expected.tolist()},
@@ -220,8 +222,14 @@ def _model(folder: Path, manifest: dict[str, Any]) -> Model:
         recipe = Recipe(**entry["recipe"] | {"code": sources})
         fits = tuple(Fit(blobs[fit["prefix"]], blobs[fit["model"]]) for fit in entry["fits"])
         members.append(Member(entry["weight"], entry["plans"], recipe, fits, entry["generated"]))
+    return model_of(tuple(members), manifest)
+
+
+def model_of(members: tuple[Member, ...], manifest: dict[str, Any]) -> Model:
+    """These members, with what the manifest says of combining them. Format 1 had no stacker."""
     factors = manifest["class_factors"]
-    return Model(tuple(members), None if factors is None else tuple(factors))
+    stacker = manifest["stacker"] if manifest["format"] > 1 else None
+    return Model(members, factors and tuple(factors), Stacker(**stacker) if stacker else None)
 
 
 def _columns_json(X: pd.DataFrame) -> dict[str, Any]:

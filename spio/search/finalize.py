@@ -22,6 +22,7 @@ from spio.search.optimizer import (
     out_of_fold,
     predict_seconds,
     ranked,
+    stacked,
     wanted_folds,
     within_noise,
 )
@@ -76,6 +77,7 @@ class Finalizer:
                 self._race.fall_back()
 
     def finish(self, choice: Choice) -> SearchResult:
+        choice = replace(choice, fits=self._scheduler.capacity.fits)
         self._foresee(choice)
         self._scheduler.begin_final_fits()
         whole = choice.folds == self._evaluator.folds.core
@@ -89,7 +91,11 @@ class Finalizer:
         elif whole:
             self._fit_spare_folds(choice)
         self._trainer.close()
-        return self._result(self._within_latency(choice))
+        choice = self._within_latency(choice)
+        if len(choice.candidates) > 1:
+            choice, gain = stacked(self._evaluator, choice, self._settings.seed)
+            self._journal.append("stacking", kept=choice.stacker is not None, gain=gain)
+        return self._result(choice)
 
     def interrupted(self) -> SearchResult:
         """The best model so far. There is no time for the gate, so an LLM's code is left out."""
@@ -160,7 +166,8 @@ class Finalizer:
 
     def _model(self, choice: Choice, folds: Mapping[str, Sequence[int]]) -> Model:
         members = zip(choice.paths, choice.weights, strict=True)
-        return Model(tuple(self._trainer.member(path, folds[path.key], w) for path, w in members))
+        fitted = tuple(self._trainer.member(path, folds[path.key], w) for path, w in members)
+        return Model(fitted, stacker=choice.stacker)
 
     def _result(self, choice: Choice) -> SearchResult:
         evaluator, trainer, first = self._evaluator, self._trainer, choice.folds[0]
@@ -170,7 +177,8 @@ class Finalizer:
         oof = out_of_fold(evaluator, choice, folds, self._settings.seed)
         factors = scorer.class_factors(oof)
         score, spread, trivial = self._scores(scorer, oof, factors)
-        model = self._model(choice, fitted_folds(trainer, choice))
+        fitted = fitted_folds(trainer, choice)
+        model = self._model(choice, fitted)
         check_model = self._model(choice, {path.key: [first] for path in choice.paths})
         members = zip(choice.paths, choice.weights, strict=True)
         for plan in (plan for path in choice.paths for plan in path.plans):
@@ -193,7 +201,19 @@ class Finalizer:
             check_model=replace(check_model, class_factors=factors),
             check_positions=np.sort(trainer.folds.splits[first][1]),
             predict_seconds=predict_seconds(trainer, choice),
+            rows_trained=self._rows_trained({k for folds in fitted.values() for k in folds}),
         )
+
+    def _rows_trained(self, folds: set[int]) -> int:
+        seen = np.full(len(self._trainer.table), ALL_ROWS in folds)
+        for fold in folds - {ALL_ROWS}:
+            seen[self._trainer.folds.splits[fold][0]] = True
+        if seen.mean() < 0.5:
+            self._journal.warn(
+                f"The model learnt from only {seen.sum():,} of the {len(seen):,} rows. "
+                "Raise budget.seconds."
+            )
+        return int(seen.sum())
 
     def _scores(
         self, scorer: Scorer, oof: np.ndarray, factors: Sequence[float] | None

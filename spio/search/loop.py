@@ -11,6 +11,7 @@ from spio.search.finalize import Finalizer, Ranker
 from spio.search.race import Race
 from spio.search.result import SearchResult
 from spio.search.scheduler import Scheduler
+from spio.search.studies import Studies
 from spio.search.tune import first_fits
 
 
@@ -19,6 +20,7 @@ class Loop:
     agents: Mapping[Module, Sequence[Agent]]  # of the modules that are enabled
     order: Callable[[int], Iterable[Module]]  # of a round's turns
     rank: Ranker | None  # for finalists that measuring cannot tell apart
+    studies: Studies
     context: Callable[[], Context]  # the task, the evidence and the time, as they are now
     evidence: Evidence
     race: Race
@@ -29,12 +31,14 @@ class Loop:
     def run(self) -> SearchResult:
         self._prepare("preprocessing")  # it needs no evidence
         self.race.baseline()
+        self.studies.open(self._lasting_plans)
         for round in self.scheduler.rounds(self.evidence, self.race.blend_loss):
             for module in self._turns(round):
                 self._prepare(module)
                 for agent in self.agents[module]:
                     plans = agent.propose(self.context())
                     self.measure(agent, plans)
+        self.studies.run()
         return self.finalizer.choose(self.rank, self.mend)
 
     def measure(self, agent: Agent, plans: list[Plan]) -> None:
@@ -72,6 +76,10 @@ class Loop:
             )
             yield module
             self.finalizer.forecast()
+
+    def _lasting_plans(self) -> list[Plan]:
+        agents = self.agents.get("tuning", ())
+        return [plan for agent in agents for plan in agent.studies(self.context())]
 
     def _preview(self, module: Module) -> list[Plan]:
         agents = self.agents.get(module, ())

@@ -1,18 +1,19 @@
 """Which paths and which of their fits make the model, and with what weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
 
 from spio.core.plan import PlanPath
 from spio.core.settings import Settings
-from spio.ensembles import spio_e, spio_s
+from spio.ensembles import spio_e, spio_s, stacking
 from spio.ensembles.greedy import greedy
 from spio.harness.evaluator import Evaluator
 from spio.harness.folds import ALL_ROWS, same_kind
 from spio.harness.trainer import Trainer
+from spio.runtime.stacking import Stacker
 
 MOST_CANDIDATES = 24  # bounds the time to choose; not tuned
 _CROSS_FITS = 4
@@ -24,7 +25,8 @@ class Choice:
     weights: tuple[float, ...]
     candidates: tuple[PlanPath, ...]  # among which the weights were fitted, if they were
     folds: tuple[int, ...]  # on which they were compared
-    fits: int = 10  # about so many in the whole model; docs/search.md gives what that costs
+    fits: int = 10  # about so many in the whole model
+    stacker: Stacker | None = None
 
 
 def ranked(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
@@ -33,9 +35,11 @@ def ranked(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
     If time ran out before any had all the core folds, those that got furthest.
     """
     evidence = evaluator.evidence
-    paths, folds = evidence.finished, evaluator.folds.core
+    folds = evaluator.folds.core
+    paths = [path for path in evidence.finished if evaluator.trainer.has(path, folds[0])]
     if not paths:
         scored = [s for s in evidence.scored if s.path.key not in evidence.rejected]
+        scored = [s for s in scored if evaluator.trainer.has(s.path, min(s.losses))]
         covers = [same_kind(s.losses) for s in scored]
         folds = max(covers, key=lambda cover: (cover[0] >= 0, len(cover)), default=())
         paths = [s.path for s in scored if s.losses.keys() >= set(folds)]
@@ -60,7 +64,7 @@ def choose(
     if optimizer.name == "s":
         weights = spio_s.select(len(paths), optimizer.rank)
     elif optimizer.k == "auto":
-        paths = candidates = tuple(_varied(paths))
+        paths = candidates = tuple(varied(paths)[:MOST_CANDIDATES])
         weights = _greedy(evaluator, paths, folds, settings.seed)
     else:
         weights = spio_e.top_k(_terms(evaluator, paths, folds), int(optimizer.k))
@@ -69,10 +73,28 @@ def choose(
     return Choice(members, tuple(weights[order].tolist()), candidates, folds)
 
 
-def best_blend(evaluator: Evaluator, paths: Sequence[PlanPath], folds: Sequence[int]) -> np.ndarray:
-    """What the greedy blend of these paths predicts on these folds."""
-    predictions = [evaluator.oof(path, folds) for path in paths]
-    return spio_e.combine(predictions, _greedy(evaluator, paths, folds))
+def best_blend(
+    evaluator: Evaluator, paths: Sequence[PlanPath], folds: Sequence[int]
+) -> list[tuple[PlanPath, float]]:
+    weights = _greedy(evaluator, paths, folds).tolist() if paths else []
+    return [(path, weight) for path, weight in zip(paths, weights, strict=True) if weight]
+
+
+def stacked(evaluator: Evaluator, choice: Choice, seed: int) -> tuple[Choice, float]:
+    """The choice with a stacker, if that gains beyond noise on rows that did not fit it.
+
+    Also gives the share of the loss that it removed on those rows.
+    """
+    scorer = evaluator.scorer(choice.folds)
+    members = [evaluator.oof(path, choice.folds) for path in choice.paths]
+    weights, stacker = stacking.stack(
+        members, np.array(choice.weights), scorer.y, scorer.row_weights
+    )
+    order = np.argsort(-weights, kind="stable")
+    paths = tuple(choice.paths[i] for i in order)
+    rival = replace(choice, paths=paths, weights=tuple(weights[order].tolist()), stacker=stacker)
+    gain = scorer.gain(*(out_of_fold(evaluator, c, choice.folds, seed) for c in (rival, choice)))
+    return rival if gain.mean > gain.noise else choice, gain.mean
 
 
 def out_of_fold(
@@ -81,19 +103,22 @@ def out_of_fold(
     """The choice's predictions on `folds`, none of them made with weights fitted to its own row.
 
     Weights that are scored on the rows that chose them look better than they are. So each quarter
-    of those rows is predicted by the selection that the other three lead to.
+    of those rows is predicted by the selection, and any stacker, that the other three lead to.
     """
-    predictions = spio_e.combine([evaluator.oof(p, folds) for p in choice.paths], choice.weights)
+    members = [evaluator.oof(path, folds) for path in choice.paths]
+    predictions = stacking.predict(members, choice.weights, choice.stacker)
     if len(choice.candidates) < 2:
         return predictions
     scorer = evaluator.scorer(choice.folds)
     options = [evaluator.oof(path, choice.folds) for path in choice.candidates]
     places = np.searchsorted(evaluator.scorer(folds).positions, scorer.positions)
     parts = (np.random.default_rng(0).permutation(len(places)) % _CROSS_FITS)[scorer.clusters]
-    for part in range(_CROSS_FITS):
-        held = parts == part
+    for part in np.unique(parts):
+        held, stacker = parts == part, None
         weights = _greedy(evaluator, choice.candidates, choice.folds, seed, ~held)
-        predictions[places[held]] = spio_e.combine([option[held] for option in options], weights)
+        if choice.stacker and (rest := scorer.row_weights * ~held).any():
+            weights, stacker = stacking.stack(options, weights, scorer.y, rest)
+        predictions[places[held]] = stacking.predict([o[held] for o in options], weights, stacker)
     return predictions
 
 
@@ -113,16 +138,16 @@ def _greedy(
     return greedy(terms, scorer.row_losses, scorer.row_weights * rows, seed)
 
 
-def _varied(paths: Sequence[PlanPath]) -> list[PlanPath]:
-    """At most three settings of one model on one prefix: more only give noise more chances."""
+def varied(paths: Sequence[PlanPath], most: int = 3) -> list[PlanPath]:
+    """Only the first few settings of one model on one prefix: more only give noise more chances."""
     counts: dict[tuple[str, str], int] = {}
     kept = []
     for path in paths:
         family = path.prefix_key, path["model_selection"].code
         counts[family] = counts.get(family, 0) + 1
-        if counts[family] <= 3:
+        if counts[family] <= most:
             kept.append(path)
-    return kept[:MOST_CANDIDATES]
+    return kept
 
 
 def wanted_folds(trainer: Trainer, choice: Choice) -> dict[str, list[int]]:

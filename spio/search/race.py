@@ -12,7 +12,7 @@ from spio.ensembles.spio_e import combine
 from spio.harness.evaluator import Evaluator
 from spio.harness.scorer import Gain
 from spio.harness.trainer import Need
-from spio.search.optimizer import MOST_CANDIDATES, best_blend
+from spio.search.optimizer import MOST_CANDIDATES, best_blend, varied
 from spio.search.result import no_model
 from spio.search.scheduler import Scheduler
 from spio.search.tune import tune
@@ -38,6 +38,7 @@ class Race:
         self._scheduler, self.gate = scheduler, gate
         self._settings, self._journal = settings, journal
         self._baseline = self._evidence.base
+        self._blend: tuple[list[str], list[tuple[PlanPath, float]]] = [], []
 
     def baseline(self) -> None:
         """One fold of the all-baseline path, however short the time: then there is a model."""
@@ -102,9 +103,42 @@ class Race:
         if not failed.blameless:
             failed.report(self._journal)
 
+    def blend(self) -> list[tuple[PlanPath, float]]:
+        """The members and weights that the finished paths would give now."""
+        paths = varied(self._rivals())[:MOST_CANDIDATES]
+        if (keys := [path.key for path in paths]) != self._blend[0]:
+            self._blend = keys, best_blend(self.evaluator, paths, self._folds.core)
+        return self._blend[1]
+
     def blend_loss(self) -> float:
-        core, paths = self._folds.core, self._evidence.finished[:MOST_CANDIDATES]
-        return self.evaluator.scorer(core).smooth_loss(best_blend(self.evaluator, paths, core))
+        core = self._folds.core
+        return self.evaluator.scorer(core).smooth_loss(self._blended(core))
+
+    def beats_a_constant(self) -> bool:
+        blended = self._blended(self._folds.core)
+        constant = self.evaluator.trainer.constant(len(blended))
+        gain = self.evaluator.scorer(self._folds.core).gain(blended, constant)
+        return gain.mean > 2 * gain.noise
+
+    def promising(self, path: PlanPath, folds: Sequence[int]) -> bool:
+        """Whether, going by these folds, it might lead or might improve the blend."""
+        if not (rivals := self._rivals()):
+            return True
+        gains = [self.evaluator.gain(path, rivals[0], folds)]
+        if self._settings.optimizer.name == "e":
+            blend = self._blended(folds)
+            joined = combine([blend, self.evaluator.oof(path, folds)], [1 - _NEWCOMER, _NEWCOMER])
+            gains.append(self.evaluator.scorer(folds).gain(joined, blend))
+        return any(gain.mean > -_BEHIND * gain.noise for gain in gains)
+
+    def _rivals(self) -> list[PlanPath]:
+        """A path on which the metric raises cannot be chosen, so it is nobody's rival."""
+        finished, score_of = self._evidence.finished, self._evidence.score_of
+        return [p for p in finished if (s := score_of(p)) and s.loss < np.inf] or finished
+
+    def _blended(self, folds: Sequence[int]) -> np.ndarray:
+        paths, weights = zip(*self.blend(), strict=True)
+        return combine([self.evaluator.oof(path, folds) for path in paths], weights)
 
     def _prefixes(self, plans: Sequence[Plan], paths: Sequence[PlanPath]) -> list[Outcome]:
         """The baseline model is the cheap learner that judges preprocessing and features."""
@@ -153,18 +187,15 @@ class Race:
         if evidence.leader not in evidence.finished:
             self._queue((path, core[0]) for path in paths)
             evaluator.measure([evidence.base], core)
-        # A path on which the metric raises cannot be chosen, so it is nobody's rival.
-        rivals = [p for p in evidence.finished if (s := evidence.score_of(p)) and s.loss < np.inf]
-        alive = list(paths)
+        rivals, alive = self._rivals(), list(paths)
         outcomes: dict[str, Outcome] = {}
         for folds in self._folds.rungs(core):
             alive = self._affordable(alive) if outcomes else alive
             self._queue((path, fold) for path in alive for fold in core)
             outcomes |= {outcome.path.key: outcome for outcome in evaluator.measure(alive, folds)}
             alive = [path for path in alive if isinstance(outcomes[path.key], Scored)]
-            if rivals and folds != core:
-                blend = best_blend(evaluator, rivals, folds)
-                alive = [path for path in alive if self._promising(path, rivals[0], blend, folds)]
+            if folds != core:
+                alive = [path for path in alive if self.promising(path, folds)]
         self._queue()
         results = []
         for plan, path in zip(plans, paths, strict=True):
@@ -173,15 +204,6 @@ class Race:
                 gain = evaluator.gain(path, rivals[0], [k for k in core if k in outcome.losses])
             results.append(self.verdict(plan, outcome, path in alive, gain))
         return results
-
-    def _promising(
-        self, path: PlanPath, best: PlanPath, blend: np.ndarray, folds: Sequence[int]
-    ) -> bool:
-        gains = [self.evaluator.gain(path, best, folds)]
-        if self._settings.optimizer.name == "e":
-            joined = combine([blend, self.evaluator.oof(path, folds)], [1 - _NEWCOMER, _NEWCOMER])
-            gains.append(self.evaluator.scorer(folds).gain(joined, blend))
-        return any(gain.mean > -_BEHIND * gain.noise for gain in gains)
 
     def _affordable(self, paths: Sequence[PlanPath]) -> list[PlanPath]:
         """Half a path is worth nothing, so go on only with those that can be finished."""

@@ -30,6 +30,7 @@ class SearchResult:
     check_model: Model  # the members as fitted on the first fold...
     check_positions: np.ndarray  # ...and the rows that those fits never saw
     predict_seconds: float  # worker time for the model to predict one row of a batch
+    rows_trained: int  # that any of the model's fits learnt from
     interrupted: bool = False
 
 

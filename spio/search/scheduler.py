@@ -1,6 +1,7 @@
 """Where a budget goes. Every share of time is in this file, and nothing here runs anything.
 
-    | first model | rounds: features, then models and tuning | spare folds | gate | finishing |
+    | first model | rounds: features, models, tuning | studies | gate | final fits | finishing |
+                  | the studies fill idle workers    |
 
 The shares were set by hand while racing the tables of docs/benchmarks.md at 15 s and 60 s on two
 cores. None has a measurement of its own.
@@ -9,6 +10,7 @@ cores. None has a measurement of its own.
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from spio.core.budget import Allowance, Budget
 from spio.core.evidence import Evidence
@@ -29,13 +31,36 @@ _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
 _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
 _UNLIMITED = 86_400.0
 
-_WORK_A_SECOND = 26_000  # see `make_folds`; it leaves room for about ten paths on two cores
+_WORK_A_SECOND = 13_000  # see `make_folds`; it leaves room for about ten paths
 _PATIENCE, _PROGRESS = 4, 0.0005  # rounds that may pass without this share off the blend's loss
+_IDLE_TRIALS, _STUDY_PROGRESS = 60, 0.001  # the same, for the studies
 
 
-def path_work(seconds: float) -> float:
-    """What one path may cost over all its folds. Not by `jobs`, or results would depend on it."""
-    return _WORK_A_SECOND * seconds
+@dataclass(frozen=True)
+class Capacity:
+    """What folds and plans are sized for. The defaults make the sizes the same on any machine."""
+
+    seconds: float
+    speed: float = 1.0  # of a core, beside a 2 GHz Xeon's
+    jobs: int = 2
+
+    def work(self, folds: int) -> float:
+        """Xeon seconds that sizes are shares of. Workers beyond a path's folds run other paths.
+
+        It grows more slowly than the budget, so that a long search also tries more.
+        """
+        seconds = self.seconds * self.speed
+        return min(self.jobs, folds) * min(seconds, 60 * (seconds / 60) ** 0.75)
+
+    @property
+    def path_work(self) -> float:
+        """What one path may cost over all its folds, in the units of `make_folds`."""
+        return _WORK_A_SECOND * self.work(8)
+
+    @property
+    def fits(self) -> int:
+        """About so many in the whole model; docs/search.md gives what that costs."""
+        return round(min(32, 10 * max(1, self.seconds * self.jobs / 120) ** 0.5))
 
 
 def report_seconds(seconds: float) -> float:
@@ -64,21 +89,22 @@ class Scheduler:
         settings: Settings,
         folds: Folds,
         jobs: int,
-        planned: float,
+        capacity: Capacity,
         finishing: float,
         refit: bool,
     ) -> None:
-        """Plans are sized for `planned` seconds. `finishing` seconds follow the search."""
+        """`finishing` seconds follow the search."""
         self.round = 1
         self.refit = refit  # whether the chosen paths are fitted on all rows, or on spare folds
         self._budget, self._settings, self._folds, self.jobs = budget, settings, folds, jobs
-        self._planned, self._finishing = planned, finishing + _CHOOSING_SECONDS
+        self.capacity, self._finishing = capacity, finishing + _CHOOSING_SECONDS
         self._job_limit = max(_LEAST_JOB_SECONDS, self._share(0.25 if folds.core[2:] else 0.6))
         self._vital = False
         self._gate_spent = 0.0  # on built-in paths
         self._expected: list[Need] = []
         self._wanted: list[Need] = []
         self._predicting = 0.0
+        self._progress = math.inf, 0, 0.0  # the blend's last loss to count, after what trials, when
         # Work in hand may run on into this, but nothing new is planned for it.
         self.spare = 0.0 if refit else self._share(_SPARE_FOLD) * len(folds.spare)
         gate = min(self._share(_GATE_KEPT), _GATE_SECONDS) if settings.checks.gate else 0.0
@@ -130,6 +156,23 @@ class Scheduler:
     def too_late_for(self, module: Module) -> bool:
         return module in MODULES[:2] and self.round > 1 and self.left < self._share(_FEATURES_CLOSE)
 
+    def trials_at_once(self, models_known: bool) -> int:
+        """Of the studies. Until other models have been tried, only workers that no race could use.
+
+        With `search.rounds` there are none: their results depend on which job ends first.
+        """
+        if self._settings.search.rounds is not None or self.free <= 0:
+            return 0
+        return self.jobs + 1 if models_known or self.jobs > 2 * len(self._folds.core) else 0
+
+    def stalled(self, loss: float, trials: int) -> bool:
+        """Whether many trials, and twice the time that led to it, have not bettered the blend."""
+        lowest, before, when = self._progress
+        if loss < lowest * (1 - _STUDY_PROGRESS):
+            self._progress = loss, trials, self._budget.spent
+            return False
+        return trials - before >= _IDLE_TRIALS + self.jobs and self._budget.spent > 3 * when
+
     def begin_choosing(self) -> None:
         """Release all that was set aside, but a little for the gate."""
         self._kept = min(_GATE_SECONDS, self._share(0.03))
@@ -142,22 +185,22 @@ class Scheduler:
     def allowance(self, tuned: bool) -> Allowance:
         """Until the baseline has been `tuned`, time is held for that: it is the surest gain."""
         folds, rows = len(self._folds.core), len(self._folds.splits[0][0])
-        pace = 2 * self._planned / folds  # as on two cores
-        left = self.free * self.jobs / folds
+        pace, speed = self.capacity.work(folds) / folds, self.capacity.speed
+        left = self.free * speed * self.jobs / folds
         return Allowance(
+            speed=speed,
             pace=pace,
             baseline=(0.03 if rows < 100_000 else 0.05) * pace,
             model=0.1 * pace,
             patient_fit=0.12 * pace,
             trial=0.03 * pace,
             boosting_search=0.14 * pace,
-            other_search=0.5 * pace,
-            written_fit=max(0.3, 0.08 * pace),
             left=left,
             for_models=left * (0.9 if tuned else 0.55),
             for_variants=left - (0.0 if tuned else 0.28 * pace),
             for_gambles=0.07 * left,
             deadline=self._budget.spent + self.left,
+            written_fit=max(0.3, 0.08 * pace / speed),
             smoke_test=max(_LEAST_JOB_SECONDS, self._share(_SMOKE_TEST)),
             failures=self._share(_FAILURES),
         )
@@ -165,6 +208,11 @@ class Scheduler:
     def affords(self, worker_seconds: float, final: bool = False) -> bool:
         """`final` fits are tried a little beyond the estimate, as no other work wants the time."""
         return worker_seconds <= (1.1 if final else 1.0) * self.left * self.jobs
+
+    def affords_trial(self, first: float, later: float) -> bool:
+        """Whether a path can be finished, if its first fold takes so long, and each other fold."""
+        folds = len(self._folds.core)
+        return first + later * math.ceil((folds - 1) / self.jobs) < self.free
 
     def trial_batches(self, count: int) -> Iterator[int]:
         """Up to `count` batches of one search for settings, while the next would end in time."""
@@ -186,7 +234,11 @@ class Scheduler:
 
     def idle_work(self, needs: Iterable[Need] = ()) -> list[Need]:
         """What idle workers should do, the most urgent first."""
-        return [*needs, *self._expected, *(self._wanted if self.spare else ())]
+        return [*needs, *self._expected]
+
+    def last_resort(self) -> list[Need]:
+        """For workers that not even a trial needs."""
+        return self._wanted if self.spare else []
 
     # How long one job may take: the trainer's `Deadlines`, and the gate's
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,16 @@ from spio.core.task import Table, Task
 from spio.harness.evaluator import Evaluator
 from spio.harness.folds import make_folds
 from spio.harness.metrics import get_metric
+from spio.harness.speed import measure_speed
 from spio.harness.trainer import Trainer
 from spio.llm_agent.agent import LLMAgent
+from spio.llm_agent.confinement import require_confinement
 from spio.llm_agent.conversation import Conversation
 from spio.llm_agent.planner import Planner
 from spio.llm_agent.ranking import rank
 from spio.llm_agent.repair import Repair
 from spio.modules.agent import Agent, Context, Review
+from spio.modules.earlier_agent import EarlierAgent
 from spio.modules.registry import BUILTIN_AGENTS, baseline_path
 from spio.modules.user_agent import UserAgent
 from spio.runtime.model import Model
@@ -33,16 +37,22 @@ from spio.search.paper import Paper
 from spio.search.race import Race
 from spio.search.result import SearchResult
 from spio.search.review import Reviewer
-from spio.search.scheduler import Scheduler, path_work
+from spio.search.scheduler import Capacity, Scheduler
+from spio.search.start import Start
+from spio.search.studies import Studies
 from spio.validators.gate import Gate
 from spio.validators.smoke_test import SmokeTest
+from spio.workers.dask_executor import DaskExecutor
 from spio.workers.executor import Executor
 from spio.workers.local import LocalExecutor
 
 
-def search(task: Task, table: Table, settings: Settings, **options: Any) -> SearchResult:
+def search(
+    task: Task, table: Table, settings: Settings, executor: Executor | None = None, **options: Any
+) -> SearchResult:
     """The options are those of `set_up`. Ctrl-C gives the best model so far."""
-    with set_up(task, table, settings, **options) as method:
+    executor = executor or _executor(settings)
+    with executor, set_up(task, table, settings, executor=executor, **options) as method:
         try:
             return method.run()
         except KeyboardInterrupt:
@@ -60,44 +70,45 @@ def set_up(
     folder: Path,
     finishing: float = 1.0,
     predict_rows: int = 0,
-    executor: Executor | None = None,
+    executor: Executor,
 ) -> Iterator[Loop | Paper]:
     """It will leave `finishing` seconds of the budget, and time to predict `predict_rows` rows."""
     metric, seed = get_metric(settings.metric, task.kind), settings.seed
     metric.check_target(table.y)
-    # Folds and plans are sized for the budget, which a resumed run may have changed.
-    layouts = (event["seconds"] for event in journal.earlier if event["event"] == "layout")
-    planned = next(layouts, budget.seconds)
-    folds = make_folds(task, table, path_work(planned), seed)
-    journal.append("layout", seconds=planned, race=folds.race, core=folds.core)
-    executor = executor or LocalExecutor(settings.jobs, settings.budget.memory_gb)
+    start = Start.read(settings.start)
+    start.hand_on(journal)
+    if start.generated and settings.llm.provider == "none":
+        journal.append("confinement", description=require_confinement(settings, journal, folder))
+    capacity = _capacity(settings, budget, journal, executor)
+    folds = make_folds(task, table, capacity.path_work, seed)
+    journal.append("layout", **asdict(capacity), race=folds.race, core=folds.core)
     refit = settings.refit or table.times is not None
-    scheduler = Scheduler(budget, settings, folds, executor.jobs, planned, finishing, refit)
+    scheduler = Scheduler(budget, settings, folds, executor.jobs, capacity, finishing, refit)
     evidence = Evidence(journal)
     facts = task, profile(task, table), metric.name, len(folds.splits[0][0]), len(folds.core)
 
     def context() -> Context:
         tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))
         time = scheduler.allowance(tuned)
-        return Context(
-            *facts, evidence, scheduler.round, time, settings.search.catboost, settings.data.time
-        )
+        given = settings.search.catboost, settings.data.time, settings.search.foundation
+        return Context(*facts, evidence, scheduler.round, time, *given)
 
     evidence.lead(baseline_path(context()))
     review = Reviewer(evidence, budget, journal) if settings.review else None
-    agents = _agents(settings, review)
+    agents = _agents(settings, review, start)
     order = partial(topology.order, settings.search.planner, seed, list(agents))
     work = folder / "work"
     trainer = Trainer(task, table, folds, metric, seed, executor, scheduler, journal, work)
-    with executor, closing(trainer):
+    with closing(trainer):
         evaluator = Evaluator(trainer, evidence, journal)
         evaluator.check_metric()
         gate = _gate(evaluator, settings, executor, journal)
         race = Race(evaluator, scheduler, gate, settings, journal)
         finalizer = Finalizer(race, scheduler, settings, journal, predict_rows)
+        studies = Studies(race, scheduler, journal, seed)
         parts = context, evidence, race, scheduler, finalizer, journal
         if settings.llm.provider == "none":
-            yield Loop(agents, order, None, *parts)
+            yield Loop(agents, order, None, studies, *parts)
             return
         llm = Conversation(settings, context(), table, metric, budget, journal, folder)
         repair = Repair(
@@ -116,10 +127,31 @@ def set_up(
             if settings.preset == "paper":
                 yield Paper(llm, repair, list(agents), *parts)
             else:
-                yield Loop(agents, guided, lambda paths: rank(llm, context(), paths), *parts)
+                yield Loop(
+                    agents, guided, lambda paths: rank(llm, context(), paths), studies, *parts
+                )
 
 
-def _agents(settings: Settings, review: Review | None) -> dict[Module, list[Agent]]:
+def _executor(settings: Settings) -> Executor:
+    jobs, memory_gb = settings.jobs, settings.budget.memory_gb
+    if settings.launcher.name == "dask":
+        return DaskExecutor(settings.launcher.address, jobs, memory_gb, settings.llm.unconfined)
+    return LocalExecutor(jobs, memory_gb)
+
+
+def _capacity(settings: Settings, budget: Budget, journal: Journal, executor: Executor) -> Capacity:
+    """A resumed run keeps its first attempt's, or its finished fits would be of no use."""
+    for event in journal.earlier:
+        if event["event"] == "layout":
+            return Capacity(
+                **{key: event[key] for key in ("seconds", "speed", "jobs") if key in event}
+            )
+    if settings.search.rounds is not None:
+        return Capacity(budget.seconds)
+    return Capacity(budget.seconds, measure_speed(executor), executor.jobs)
+
+
+def _agents(settings: Settings, review: Review | None, start: Start) -> dict[Module, list[Agent]]:
     """For each module that is enabled, in the order of their turns."""
     agents: dict[Module, list[Agent]] = {}
     for module in MODULES:
@@ -127,7 +159,8 @@ def _agents(settings: Settings, review: Review | None) -> dict[Module, list[Agen
         builtin = BUILTIN_AGENTS[module](settings.modules.candidates, review)
         if getattr(settings.modules, module).enabled:
             # Whatever wins a prefix's race is built on, so a user's plan could hide ours.
-            agents[module] = [builtin, own] if module in MODULES[:2] else [own, builtin]
+            both = [builtin, own] if module in MODULES[:2] else [own, builtin]
+            agents[module] = [EarlierAgent(module, start.chosen), *both]
     return agents
 
 

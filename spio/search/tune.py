@@ -9,6 +9,7 @@ from spio.core.tuning_plan import read_tuning
 from spio.harness.evaluator import Evaluator
 from spio.harness.trainer import Need
 from spio.search.scheduler import Scheduler
+from spio.search.space import as_asked, new_study, suggest, tell
 
 _BATCH = 4  # trials asked for at once. Not `jobs`, or the result would depend on it.
 
@@ -23,28 +24,24 @@ def tune(
         return Failed(path, "tuning", str(error))
     if not tuning.space:
         return path
-    import optuna
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    seed = (seed + scheduler.round) % 2**32
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6))
+    study = new_study(seed + scheduler.round, random_trials=6)
     for start in tuning.starts:
-        study.enqueue_trial(_as_asked(start, tuning.space))
+        study.enqueue_trial(as_asked(start, tuning.space))
     rungs = evaluator.folds.rungs(evaluator.folds.race)
     results: list[tuple[PlanPath, dict[str, Any]]] = []
     failed = Failed(path, "tuning", "Time ran out before any settings were measured.", "budget")
     for _ in scheduler.trial_batches(-(-tuning.trials // _BATCH)):
         trials = [study.ask() for _ in range(_BATCH)]
-        points = [_suggest(trial, tuning.space) for trial in trials]
+        points = [suggest(trial, tuning.space) for trial in trials]
         paths = [path.with_params({**point, **tuning.trial}) for point in points]
         outcomes = evaluator.measure(paths, rungs[0])
         for trial, point, outcome in zip(trials, points, outcomes, strict=True):
             if isinstance(outcome, Scored):
                 results.append((outcome.path, point))
-                study.tell(trial, evaluator.smooth_loss(outcome.path, rungs[0]))
+                tell(study, trial, evaluator.smooth_loss(outcome.path, rungs[0]))
             else:
                 failed = failed if outcome.blameless else outcome
-                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                tell(study, trial, None)
         if not results:
             break
     if not results:
@@ -73,31 +70,3 @@ def first_fits(evaluator: Evaluator, plan: Plan) -> list[Need]:
         return [(path, fold) for fold in folds.core]
     trials = [path.with_params({**start, **tuning.trial}) for start in tuning.starts]
     return [(trial, fold) for trial in trials for fold in folds.rungs(folds.race)[0]]
-
-
-def _suggest(trial: Any, space: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    point = {}
-    for name, choice in space.items():
-        if "choices" in choice:  # by their spelling, since Optuna takes no lists
-            options = {repr(option): option for option in choice["choices"]}
-            point[name] = options[trial.suggest_categorical(name, list(options))]
-            continue
-        low, high, log = choice["low"], choice["high"], bool(choice.get("log"))
-        if isinstance(low, int) and isinstance(high, int):
-            point[name] = trial.suggest_int(name, low, high, log=log)
-        else:
-            point[name] = float(f"{trial.suggest_float(name, low, high, log=log):.3g}")
-    return point
-
-
-def _as_asked(start: dict[str, Any], space: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """A starting point as `_suggest` will ask for it. What does not fit the space is sampled."""
-    asked: dict[str, Any] = {}
-    for name in space.keys() & start.keys():
-        choice, value = space[name], start[name]
-        if "choices" in choice:
-            if repr(value) in map(repr, choice["choices"]):
-                asked[name] = repr(value)
-        elif isinstance(value, int | float):
-            asked[name] = min(max(value, choice["low"]), choice["high"])
-    return asked

@@ -34,6 +34,7 @@ class Job:
     seconds: float = 600.0  # then it is killed
     confined: bool = False  # and in a process that runs no other job
     threads: int = 1
+    lasting: bool = False  # in a process that keeps what its libraries load for later jobs
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from spio.runtime.errors import InputError
 _PASSED = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "PYTHONHOME", "PYTHONUSERBASE"),
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "PYTHONPYCACHEPREFIX"),
+    *("CUDA_VISIBLE_DEVICES", "SPIO_WEIGHTS", "HF_HUB_OFFLINE"),
 )
 _ONE_THREAD = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -32,6 +33,9 @@ def search_path() -> list[str]:
 def start_python(module: str, call: str, argument: Path) -> subprocess.Popen[bytes]:
     environment = {name: os.environ[name] for name in _PASSED if name in os.environ}
     environment |= dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONHASHSEED": "0"}
+    # A worker has a home of its own, but should find the user's pretrained models.
+    hub = os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface")
+    environment["HF_HUB_CACHE"] = os.environ.get("HF_HUB_CACHE") or os.path.join(hub, "hub")
     # Keeps freed memory in the process: otherwise each large array is faulted in page by page.
     environment |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 27)}
     environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"  # and faults it in large pages
@@ -68,8 +72,8 @@ def _start_method() -> str:
 class Launcher:
     """Talks to a fork server or a spawn server."""
 
-    def __init__(self) -> None:
-        self.method = _start_method()
+    def __init__(self, method: str | None = None) -> None:
+        self.method = method or _start_method()
         self.root = Path(tempfile.mkdtemp(prefix="spio-"))
         self.owner = os.getpid()
         self._server = start_python(f"spio.workers.{self.method}server", "serve", self.root)
@@ -145,14 +149,14 @@ class Launcher:
 
 
 _lock = threading.Lock()
-_shared: Launcher | None = None
+_shared: dict[bool, Launcher] = {}
 
 
-def launcher() -> Launcher:
-    """The process's one launcher, so that a second fit does not import everything again."""
-    global _shared
+def launcher(lasting: bool = False) -> Launcher:
+    """The process's own, so that a second fit does not import everything again."""
     with _lock:
-        if _shared is None or not _shared.alive or _shared.owner != os.getpid():
-            _shared = Launcher()
-            atexit.register(_shared.close)
-        return _shared
+        known = _shared.get(lasting)
+        if known is None or not known.alive or known.owner != os.getpid():
+            known = _shared[lasting] = Launcher("spawn" if lasting else None)
+            atexit.register(known.close)
+        return known

@@ -45,7 +45,7 @@ class LocalExecutor(Executor):
         self._closed = False
 
     def put(self, key: str, value: object) -> None:
-        with self._file(key).open("wb") as stream:
+        with self.file(key).open("wb") as stream:
             pickle.dump(value, stream, protocol=5)
 
     def kill(self) -> None:
@@ -60,7 +60,7 @@ class LocalExecutor(Executor):
 
     def run(self, job: Job) -> Done | Stopped:
         with self._slots:
-            server = launcher()
+            server = launcher(lasting=job.lasting and not job.confined)
             folder = Path(tempfile.mkdtemp(prefix="job-", dir=server.root))
             self._running[folder] = server
             try:
@@ -82,9 +82,9 @@ class LocalExecutor(Executor):
 
     def _files(self, job: Job) -> dict[str, Path]:
         named = (value for value in job.arguments.values() if isinstance(value, Input | Output))
-        return {value.key: self._file(value.key) for value in named}
+        return {value.key: self.file(value.key) for value in named}
 
-    def _file(self, key: str) -> Path:
+    def file(self, key: str) -> Path:
         """Under the launcher's folder, which is removed however this process ends."""
         with self._lock:
             root = launcher().root

@@ -90,7 +90,7 @@ def test_fit_sweeps_cards_as_tables():
         ("data.path=a.csv", "List the file in a suite"),
         ("llm=manual review=true", "cannot ask"),
         ("peers=nowhere", "neither a Python environment"),
-        ("launcher=ray", "takes local, dask"),
+        ("launcher=ray", "takes dask, local"),
         ("jobs=9999", "more than the sweep's"),
         ("launcher.cores=9999", "this machine's"),
     ],

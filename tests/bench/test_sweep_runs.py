@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import joblib
@@ -22,6 +23,8 @@ from spio.cli import dispatch
 from spio.cli.config import fit_settings
 from spio.output.run_folder import Run
 from spio.workers import confine
+from spio.workers.dask_executor import DaskExecutor
+from spio.workers.executor import Job
 
 pytestmark = pytest.mark.slow
 # One round of the baselines, which ends by itself: no result depends on the machine's speed.
@@ -192,7 +195,9 @@ def assert_loopback_only(processes):
     assert hosts == {"127.0.0.1"}
 
 
-def test_dask_finishes_each_cell_once_although_a_worker_is_killed(tmp_path, spio_environment):
+@pytest.fixture
+def cluster(tmp_path, spio_environment):
+    """A scheduler's address, its two workers, and a way to start more processes."""
     distributed = pytest.importorskip("distributed")
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     environment, file = spio_environment(), tmp_path / "scheduler.json"
@@ -212,25 +217,56 @@ def test_dask_finishes_each_cell_once_although_a_worker_is_killed(tmp_path, spio
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
         assert_loopback_only([scheduler, *workers])
-        keys = ["suite=shop.yaml", "out=out", "launcher=dask", f"launcher.address={address}"]
-        sweep = start(
-            *("spio", "bench", *keys, *QUICK, "-m", "system=xgboost,spio", "seed=0,1"),
-            stderr=subprocess.PIPE,
-        )
+        yield address, workers, start
 
-        def in_mid_search():
-            for worker, name in zip(workers, ("first", "second"), strict=True):
-                with suppress(OSError):  # folders come and go
-                    if list(tmp_path.glob(f"{name}/*/*/spio-cell-*/run/journal.jsonl")):
-                        return worker
 
-        victim = wait_for(in_mid_search)
-        orphans = victim.children(recursive=True)
-        victim.kill()
-        progress = sweep.communicate(timeout=240)[1].decode()
-        assert sweep.returncode == 0, progress
-        (survivor,) = set(workers) - {victim}
-        wait_for(lambda: gone(orphans) and gone(survivor.children(recursive=True)))
+def test_a_fit_on_dask_finishes_although_a_worker_is_killed(cluster, tmp_path):
+    address, workers, start = cluster
+    keys = ["data.path=shop.csv", "data.target=target", "search.rounds=1", "budget.seconds=200"]
+    fit = start("spio", "fit", *keys, "out=out", "launcher=dask", f"launcher.address={address}")
+    journal = tmp_path / "out/journal.jsonl"
+    wait_for(lambda: journal.exists() and journal.read_text().count('"event": "fold"') > 3)
+    orphans = workers[0].children(recursive=True)
+    workers[0].kill()
+    killed = len(journal.read_text().splitlines())
+    assert fit.wait(240) == 0
+    wait_for(lambda: gone(orphans))
+    assert dispatch(["fit", *keys, "out=local"]) == 0
+    run, local = Run.open("out"), Run.open("local")
+    assert any(event["event"] == "fold" for event in run.events[killed:])
+    assert run.summary["score"] == local.summary["score"] > 0.8
+
+
+@pytest.mark.skipif(confine.obstacle() is not None, reason="needs confinement")
+def test_generated_code_is_confined_on_dask_workers(cluster, tmp_path):
+    (tmp_path / "note.txt").write_text("12")
+    job = Job("linecache:getlines", {"filename": str(tmp_path / "note.txt")})
+    with DaskExecutor(cluster[0], None, None, unconfined=False) as executor:
+        free, confined = executor.run_all([job, replace(job, confined=True)])
+    assert (executor.jobs, free.value, confined.value) == (2, ["12\n"], [])
+
+
+def test_dask_finishes_each_cell_once_although_a_worker_is_killed(cluster, tmp_path):
+    address, workers, start = cluster
+    keys = ["suite=shop.yaml", "out=out", "launcher=dask", f"launcher.address={address}"]
+    sweep = start(
+        *("spio", "bench", *keys, *QUICK, "-m", "system=xgboost,spio", "seed=0,1"),
+        stderr=subprocess.PIPE,
+    )
+
+    def in_mid_search():
+        for worker, name in zip(workers, ("first", "second"), strict=True):
+            with suppress(OSError):  # folders come and go
+                if list(tmp_path.glob(f"{name}/*/*/spio-cell-*/run/journal.jsonl")):
+                    return worker
+
+    victim = wait_for(in_mid_search)
+    orphans = victim.children(recursive=True)
+    victim.kill()
+    progress = sweep.communicate(timeout=240)[1].decode()
+    assert sweep.returncode == 0, progress
+    (survivor,) = set(workers) - {victim}
+    wait_for(lambda: gone(orphans) and gone(survivor.children(recursive=True)))
     results = pd.read_csv("out/results.csv")
     cells = [(system, seed) for seed in (0, 1) for system in ("xgboost", "spio")]
     assert list(zip(results.system, results.seed, strict=True)) == cells

@@ -6,7 +6,7 @@ from spio.core.task import Table, Task
 from spio.harness.folds import make_folds
 from spio.runtime.errors import InputError
 from spio.runtime.splits import make_splits
-from spio.search.scheduler import path_work
+from spio.search.scheduler import Capacity
 
 TASK = Task("regression", "y", {"x": "numeric"}, ())
 
@@ -40,18 +40,18 @@ def test_classes_are_balanced_across_folds():
 
 
 def test_a_large_table_is_raced_on_subsamples_of_its_folds():
-    folds = make_folds(TASK, table(300_000), path_work(20), seed=0)
+    folds = make_folds(TASK, table(300_000), Capacity(20).path_work, seed=0)
     fit, held = folds.splits[folds.race[0]]
     assert len(fit) < 30_000
     assert set(fit) < set(folds.splits[0][0]) and set(held) < set(folds.splits[0][1])
 
 
 def test_a_small_table_gets_repeated_folds():
-    folds = make_folds(TASK, table(300), path_work(60), seed=0)
+    folds = make_folds(TASK, table(300), Capacity(60).path_work, seed=0)
     held = np.concatenate([folds.splits[fold][1] for fold in folds.core])
     assert set(np.bincount(held)) == {2}
 
 
 def test_one_group_cannot_be_validated():
     with pytest.raises(InputError, match="two or more groups"):
-        make_folds(TASK, table(50, groups=np.zeros(50, int)), path_work(60), 0)
+        make_folds(TASK, table(50, groups=np.zeros(50, int)), Capacity(60).path_work, 0)

@@ -41,12 +41,12 @@ def launchers():
 
 @pytest.fixture(params=METHODS)
 def either(request, launchers, monkeypatch):
-    monkeypatch.setattr(launch, "_shared", launchers[request.param])
+    monkeypatch.setitem(launch._shared, False, launchers[request.param])
 
 
 @pytest.fixture
 def spawning(launchers, monkeypatch):
-    monkeypatch.setattr(launch, "_shared", launchers["spawn"])
+    monkeypatch.setitem(launch._shared, False, launchers["spawn"])
 
 
 def run(function, seconds=60, confined=False, **arguments):

@@ -12,6 +12,7 @@ from spio.core.task import Table, Task
 from spio.harness.folds import make_folds
 from spio.runtime.text import TEXT
 from spio.workers import confine
+from spio.workers.local import LocalExecutor
 
 KEY = "sk-made-up-for-a-test"
 
@@ -83,6 +84,7 @@ def advised(tmp_path, parcels, quick_settings, anywhere, monkeypatch):
             given = {
                 "budget": Budget(200, clock=clock),
                 "journal": Journal(tmp_path / "journal.jsonl"),
+                "executor": stack.enter_context(LocalExecutor(settings.jobs)),
             }
             search = stack.enter_context(setup.set_up(*parcels, settings, folder=tmp_path, **given))
             if settings.preset is None:

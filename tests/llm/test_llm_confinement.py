@@ -82,7 +82,7 @@ print(set(sizes()))
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_honest_work_goes_on_and_sees_no_key(monkeypatch, method):
     monkeypatch.setenv("SPIO_START_METHOD", method)
-    monkeypatch.setattr(launch, "_shared", None)  # started now, so it could inherit the key
+    monkeypatch.setattr(launch, "_shared", {})  # started now, so it could inherit the key
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
     code = (
         "import os, tempfile; assert 'OPENAI_API_KEY' not in os.environ\n"

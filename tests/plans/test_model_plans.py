@@ -14,6 +14,7 @@ from spio.core.task import Table, Task
 from spio.modules import template
 from spio.modules.model_selection import families
 from spio.modules.template import render
+from spio.modules.tuning.portfolio import starts_of
 from spio.runtime.model import Member, Model, fit_once
 from spio.runtime.pipeline import Labels, Recipe
 
@@ -123,6 +124,39 @@ def test_a_tuning_plan_may_use_the_former_names(fitted, name, former, present):
     assert estimator.get_params().items() >= present.items()
 
 
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "forest", "gaussian_process", "mlp"])
+def test_the_portfolio_holds_settings_that_its_family_takes(fitted, name):
+    (X, y), (new, truth) = rows(240, 0, 0), rows(100, 0, 1)
+    starts = starts_of(name, 240)
+    assert starts and all(start.keys() == families.space_of(name, 240).keys() for start in starts)
+    assert (
+        np.std(fitted(name, X, Labels(y), 0, **starts[0]).predict(new) - truth) < 0.5 * truth.std()
+    )
+
+
+def test_a_gaussian_process_in_cells_is_nearly_the_whole_one(fitted):
+    (X, y), (new, truth) = rows(1600, 0, 0), rows(200, 0, 1)
+    whole, cells = (
+        fitted("gaussian_process", X, Labels(y), 0, most_rows=1600, whole_rows=count, steps=5)
+        for count in (1600, 500)
+    )
+    ((_, estimator, _),) = cells.estimators(new)
+    assert len(estimator.alphas_) > 3
+    assert np.std(cells.predict(new) - whole.predict(new)) < 0.02 * truth.std()
+    assert cells.predict(new[:1]) == pytest.approx(cells.predict(new)[:1], rel=1e-5)
+
+
+def test_hundreds_of_classes_are_learnt_without_boosting(context):
+    y = np.arange(1500) % 100
+    X = pd.DataFrame({"x": y % 10, "noise": y // 10}) + np.random.default_rng(0).normal(
+        0, 0.1, (1500, 2)
+    )
+    given = context(X := X.assign(colour="red"), y, 100)
+    family = families.baseline(given)
+    proba = trained(family.code, given.task, X, Labels(y), {}).predict(X)
+    assert family.name == "discriminant" and (proba.argmax(axis=1) == y).mean() > 0.99
+
+
 NEIGHBOURS = '''"""Near rows have like targets.
 
 More words, for a reader.
@@ -131,7 +165,6 @@ More words, for a reader.
 from sklearn.neighbors import KNeighborsRegressor
 
 SPACE = {"n_neighbors": {"low": 1, "high": 30}}
-VARIANTS = [("weighted", {"weights": "distance"}, "the nearest rows know best")]
 
 
 class Neighbours(KNeighborsRegressor):
@@ -162,7 +195,6 @@ def test_a_new_family_is_one_file_and_one_line(context, tmp_path, monkeypatch):
     family = edited["others"](given)[-1]
     assert (family.name, family.why) == ("neighbours", "Near rows have like targets.")
     assert edited["space_of"]("neighbours", 240) == {"n_neighbors": {"low": 1, "high": 30}}
-    ((_, settings, _),) = edited["VARIANTS"]["neighbours"]
-    plan = family.code
+    plan, settings = family.code, {"n_neighbors": 1}
     monkeypatch.undo()
     assert trained(plan, given.task, X, Labels(y), settings).predict(X) == pytest.approx(y)

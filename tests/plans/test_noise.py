@@ -13,6 +13,7 @@ from spio.modules.feature_engineering.ideas import IDEAS
 from spio.modules.model_selection import families
 from spio.modules.template import render
 from spio.search.setup import set_up
+from spio.workers.local import LocalExecutor
 
 ROWS = 300
 KINDS = {"shop": "categorical", "seat": "identifier", "note": "text", "day": "date"}
@@ -75,9 +76,12 @@ def plans(context):
 
 
 def areas(seed, folder, folds):
-    task, settings = Task("binary", "y", KINDS, ("a", "b")), settings_from({})
+    task, settings = Task("binary", "y", KINDS, ("a", "b")), settings_from({"search.rounds": 1})
     given = {"budget": Budget(16, -600, lambda: 0.0), "journal": Journal(), "folder": folder}
-    with set_up(task, noise(seed), settings, **given) as loop:
+    with (
+        LocalExecutor(None) as jobs,
+        set_up(task, noise(seed), settings, executor=jobs, **given) as loop,
+    ):
         paths = {plan.name: loop.evidence.path_for(plan) for plan in plans(loop.context())}
         outcomes = loop.race.evaluator.measure(list(paths.values()), folds)
     # The first fold is left out: what is learnt on it can flatter only the others.

@@ -8,7 +8,7 @@ import pytest
 from spio.core.budget import Budget
 from spio.core.settings.files import settings_from
 from spio.harness.folds import Folds
-from spio.search.scheduler import Scheduler, finishing_seconds
+from spio.search.scheduler import Capacity, Scheduler, finishing_seconds
 
 BUILTIN = {"tuning": SimpleNamespace(source="builtin")}
 
@@ -31,7 +31,8 @@ def scheduled(seconds=100, jobs=2, core=4, refit=False, planned=None, **keys):
     folds = Folds(splits, (0, 1), tuple(range(core)), tuple(range(core, 8)))
     clock = Clock()
     budget = Budget(seconds, clock=clock)
-    scheduler = Scheduler(budget, settings_from(keys), folds, jobs, planned or seconds, 1.0, refit)
+    capacity = Capacity(planned or seconds)
+    scheduler = Scheduler(budget, settings_from(keys), folds, jobs, capacity, 1.0, refit)
     return scheduler, clock, budget
 
 
@@ -58,14 +59,15 @@ def test_a_refit_is_paid_for_in_place_of_the_spare_folds():
     scheduler, _, _ = scheduled(refit=True)
     assert scheduler.free == scheduler.left == pytest.approx(100 - 1 - 0.3 - 1.4 - 14)
     scheduler.foresee(0.0, ["spare"])
-    assert scheduler.idle_work(["now"]) == ["now"]
+    assert scheduler.last_resort() == []
 
 
 def test_idle_workers_get_the_race_then_the_next_turn_then_the_models_fits():
     scheduler, _, _ = scheduled()
     scheduler.foresee(0.0, ["model"])
     scheduler.expect(["next"])
-    assert scheduler.idle_work(["race"]) == ["race", "next", "model"]
+    assert scheduler.idle_work(["race"]) == ["race", "next"]
+    assert scheduler.last_resort() == ["model"]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +104,25 @@ def test_sizes_follow_the_planned_budget_and_not_the_clock_or_the_cores():
     assert (late.pace, late.baseline, late.model) == (early.pace, early.baseline, early.model)
     assert late.left == pytest.approx((500 - 400 - 2.7 - 40) * 8 / 4)
     assert early.for_models / early.left < late.for_models / late.left < 1
+
+
+def test_sizes_grow_with_time_speed_and_cores_but_leave_more_for_trying():
+    usual = Capacity(60).work(8)
+    assert Capacity(60, speed=2).work(8) == Capacity(120).work(8) > usual
+    assert Capacity(60, jobs=4).work(8) == 2 * usual
+    assert Capacity(60, jobs=256).work(8) == 4 * usual
+    assert usual < Capacity(600).work(8) < 10 * usual
+
+
+def test_studies_stall_only_after_many_trials_and_much_time_without_gain():
+    scheduler, clock, _ = scheduled(seconds=1000)
+    clock.now = 100
+    assert not scheduler.stalled(1.0, trials=10)
+    clock.now = 200
+    assert not scheduler.stalled(1.0, trials=500)
+    clock.now = 400
+    assert not scheduler.stalled(1.0, trials=20)
+    assert scheduler.stalled(0.9999, trials=500) and not scheduler.stalled(0.99, trials=500)
 
 
 def test_waiting_for_an_llm_costs_nothing():

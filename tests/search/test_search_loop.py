@@ -2,6 +2,7 @@ import pickle
 import tempfile
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,11 +32,15 @@ def rows(count=200, seed=0, **governing):
     return Table(X, y, np.arange(count), **governing)
 
 
+@contextmanager
 def searching(folder, executor, *overrides):
     budget, settings = Budget(10, -600, clock=lambda: 0.0), fit_settings(list(overrides))
-    return set_up(
-        TASK, rows(), settings, budget=budget, journal=Journal(), folder=folder, executor=executor
-    )
+    given = {"budget": budget, "journal": Journal(), "folder": folder}
+    with (
+        executor or LocalExecutor(None) as executor,
+        set_up(TASK, rows(), settings, executor=executor, **given) as loop,
+    ):
+        yield loop
 
 
 @pytest.fixture

@@ -34,7 +34,8 @@ class TargetEffects(Step):
         targets = target_columns(y, self.task.n_classes)[:, :8]
         weights = np.ones(len(X)) if self.task.weights is None else self.task.weights
         weights = weights / weights.mean()
-        values = np.zeros((len(codes), len(X), 2 * targets.shape[1]))
+        self.names_ = self.names(targets.shape[1])
+        values = np.zeros((len(codes), len(X), len(self.names_)))
         for fit, held in [*self.task.splits, (slice(None), slice(0))]:  # last, all the rows
             keys, others = [code[fit] for code in codes], [code[fit] for code in covariates]
             self.tables_ = self.tables(keys, others, targets[fit], weights[fit])
@@ -74,14 +75,17 @@ class TargetEffects(Step):
                 left -= effects[index][code]
         return [np.hstack(pair) for pair in zip(means, effects[len(covariates) :], strict=True)]
 
+    def names(self, count: int) -> list[str]:
+        """Of a table's columns, for `count` target columns."""
+        endings = [f" {index}" for index in range(count)] if count > 1 else [""]
+        return [kind + ending for kind in ("target mean", "effect") for ending in endings]
+
     def named(self, X: pd.DataFrame, values: Any) -> pd.DataFrame:
-        new = {}
-        for key, block in zip(self.keys, values, strict=True):
-            count = block.shape[1] // 2
-            for index in range(2 * count):
-                which = f" {index % count}" if count > 1 else ""
-                kind = "target mean" if index < count else "effect"
-                new[f"{' & '.join(key)} {kind}{which}"] = block[:, index]
+        new = {
+            f"{' & '.join(key)} {name}": block[:, index]
+            for key, block in zip(self.keys, values, strict=True)
+            for index, name in enumerate(self.names_)
+        }
         return with_columns(X, new)
 
 

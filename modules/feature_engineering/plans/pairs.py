@@ -2,11 +2,27 @@
 
 from typing import Any
 
-from .effects import TargetEffects
+import numpy as np
+
+from .effects import TargetEffects, shrunk_means
 
 PAIRS: list[list[str]] = []
-COVARIATES: list[str] = []
 
 
-def build(task: Any) -> TargetEffects:
-    return TargetEffects(PAIRS, COVARIATES, task)
+class PairMeans(TargetEffects):
+    """The target's mean for each pair of values, and the share of the rows behind it."""
+
+    def names(self, count: int) -> list[str]:
+        return [*super().names(count)[:count], "share"]
+
+    def tables(self, keys: list, covariates: list, targets: Any, weights: Any) -> list[np.ndarray]:
+        total = max(weights.sum(), 1e-12)
+        centred, tables = targets - weights @ targets / total, []
+        for codes, levels in zip(keys, self.levels_, strict=True):
+            means = shrunk_means(codes, centred, weights, len(levels) + 1)
+            tables.append(np.column_stack([means, np.bincount(codes, weights, len(means)) / total]))
+        return tables
+
+
+def build(task: Any) -> PairMeans:
+    return PairMeans(PAIRS, [], task)

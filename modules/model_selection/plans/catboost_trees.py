@@ -12,6 +12,12 @@ from .boosted import Boosted
 
 FIT_SECONDS = 2.0
 
+SPACE = {
+    "depth": {"low": 3, "high": 8},
+    "l2_leaf_reg": {"low": 0.5, "high": 30.0, "log": True},
+    "random_strength": {"low": 0.1, "high": 5.0, "log": True},
+}
+
 
 @dataclass(eq=False)
 class CatBoost(Boosted):
@@ -21,6 +27,7 @@ class CatBoost(Boosted):
     most_rounds: int = 2000
     depth: int = 6
     l2_leaf_reg: float = 3.0
+    random_strength: float = 1.0
     rounds_times_rate: float | None = None
 
     def new_booster(self, rate: float, rounds: int) -> catboost.CatBoost:
@@ -30,7 +37,7 @@ class CatBoost(Boosted):
         settings |= {"learning_rate": rate, "iterations": rounds, "l2_leaf_reg": self.l2_leaf_reg}
         settings |= {"one_hot_max_size": 255, "border_count": 127, "random_seed": task.seed}
         settings |= {"thread_count": task.threads, "allow_writing_files": False, "verbose": False}
-        return catboost.CatBoost(settings)
+        return catboost.CatBoost(settings | {"random_strength": self.random_strength})
 
     def round_seconds(self, rows: int, columns: int) -> float:
         """Set for one core of a 2 GHz Xeon."""

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 from ...common.plans.targets import target_columns
 from .design_matrix import DesignMatrix
@@ -22,6 +22,7 @@ QUICK = {"trees": 5}
 SPACE = {
     "leaf_rows": {"low": 1, "high": 20, "log": True},
     "max_features": {"low": 0.1, "high": 1.0},
+    "extra_trees": {"choices": [False, True]},
 }
 
 
@@ -33,13 +34,14 @@ class Forest(Learner):
     trees: int = TREES
     leaf_rows: int = LEAF_ROWS
     max_features: float = 0.4
+    extra_trees: bool = True
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
         self.design_ = DesignMatrix(X, levels=30)
         self.scale_ = None if self.task.n_classes else TargetScale(y)
         targets = target_columns(y, self.task.n_classes)
         self.shares_ = targets.mean(axis=0)
-        self.forest_ = ExtraTreesRegressor(
+        self.forest_ = (ExtraTreesRegressor if self.extra_trees else RandomForestRegressor)(
             self.trees,
             min_samples_leaf=self.leaf_rows,
             max_features=self.max_features,

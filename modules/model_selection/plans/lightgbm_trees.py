@@ -15,12 +15,14 @@ LEAVES = 15
 LEAF_ROWS = 20
 
 SPACE = {
-    "num_leaves": {"low": 3, "high": 128, "log": True},
+    "num_leaves": {"low": 3, "high": 256, "log": True},
     "min_data_in_leaf": {"low": 2, "high": 120, "log": True},
-    "feature_fraction": {"low": 0.15, "high": 1.0},
+    "feature_fraction": {"low": 0.1, "high": 1.0},
     "bagging_fraction": {"low": 0.5, "high": 1.0},
     "lambda_l2": {"low": 0.1, "high": 30.0, "log": True},
     "extra_trees": {"choices": [False, True]},
+    "max_bin": {"choices": [31, 255, 1023]},
+    "max_cat_to_onehot": {"choices": [8, 64]},
 }
 
 
@@ -38,6 +40,7 @@ class LightGBM(Boosted):
     extra_trees: bool = False
     max_bin: int = 127
     min_data_per_group: int = 30
+    max_cat_to_onehot: int = 8
     rounds_times_rate: float | None = None
 
     def settings(self, rate: float, columns: int) -> dict[str, Any]:
@@ -51,7 +54,7 @@ class LightGBM(Boosted):
         # Of a handful of columns, a tree needs all; there, each split draws its own share instead.
         if columns < 20:
             settings["feature_fraction_bynode"] = settings.pop("feature_fraction")
-        settings |= {"learning_rate": rate, "bagging_freq": 1, "cat_l2": 5, "max_cat_to_onehot": 8}
+        settings |= {"learning_rate": rate, "bagging_freq": 1, "cat_l2": 5}
         settings |= {"seed": task.seed, "num_threads": task.threads, "deterministic": True}
         return settings | {"force_col_wise": True, "verbose": -1, "feature_pre_filter": False}
 

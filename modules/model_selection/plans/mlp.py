@@ -20,29 +20,16 @@ FIT_SECONDS = 2.0
 LEARNS = ("epochs",)
 QUICK = {"epochs": 2, "width": 16}
 SPACE = {
-    "dropout": {"low": 0.0, "high": 0.4},
-    "learning_rate": {"low": 0.001, "high": 0.01, "log": True},
-    "decay": {"low": 0.02, "high": 3.0, "log": True},
-    "spline_scale": {"choices": [0.0, 0.4, 1.0, 2.0]},
-    "depth": {"low": 1, "high": 3},
+    "dropout": {"choices": [0.0, 0.05, 0.15, 0.3]},
+    "learning_rate": {"low": 0.001, "high": 0.015, "log": True},
+    "decay": {"low": 0.05, "high": 5.0, "log": True},
+    "spline_scale": {"choices": [0.0, 0.4, 1.0]},
+    "frequency": {"choices": [0.0, 0.5, 1.5, 5.0]},
+    "scale_rate": {"choices": [0.0, 1.0, 4.0]},
+    "depth": {"low": 1, "high": 4},
+    "width": {"choices": [64, 128, 256]},
+    "smooth": {"choices": [False, True]},
 }
-VARIANTS = [
-    (
-        "sharper",
-        {"spline_scale": 1.5, "dropout": 0.0, "decay": 0.3},
-        "larger ramps and no dropout suit a target that can be learnt closely",
-    ),
-    (
-        "smoother",
-        {"smooth": True, "spline_scale": 0, "dropout": 0.02, "decay": 0.3, "depth": 3, "width": 96},
-        "rounded units and no ramps suit a target that follows a formula",
-    ),
-    (
-        "deeper",
-        {"smooth": True, "dropout": 0.02, "decay": 0.3, "depth": 3, "learning_rate": 0.01},
-        "a third layer of rounded units can follow how columns act together",
-    ),
-]
 
 
 @dataclass(eq=False)
@@ -50,9 +37,11 @@ class MLP(Learner):
     """Columns that a few trees find useful get more ramps, and larger inputs.
 
     `fit_seconds`, of one core of a 2 GHz Xeon, bounds `epochs`, which an inner split chooses unless
-    they are given. `spline_scale` is the size of the ramps beside the plain quantities, `decay` is
-    the weight decay, and `smooth` puts SiLU for ReLU. The constants were set by trial, and none was
-    measured alone.
+    they are given. What they leave goes to further networks, up to `most_networks`, whose mean
+    predicts. `spline_scale` is the size of the ramps beside the plain quantities, `frequency` that
+    of the periodic embeddings' first waves, `scale_rate` how fast the inputs' scales are learnt,
+    `decay` the weight decay, and `smooth` puts SiLU for ReLU. The constants were set by trial, and
+    none was measured alone.
     """
 
     task: Any
@@ -64,6 +53,9 @@ class MLP(Learner):
     decay: float = 1.0
     spline_scale: float = 0.6
     smooth: bool = False
+    frequency: float = 0.0
+    scale_rate: float = 0.0
+    most_networks: int = 4
     epochs: int | None = None
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: Any = None) -> Self:
@@ -87,25 +79,41 @@ class MLP(Learner):
             before = time.perf_counter()
             epochs = self.best_epochs(data, start + 0.45 * task.seconds)
             self.learning_seconds_ = time.perf_counter() - before
-        self.learnt_ = {"epochs": 0}
-        for layers in self.training(data, np.arange(len(y)), epochs, anneal=True):
-            self.layers_ = layers
-            self.learnt_["epochs"] += 1
-            if time.perf_counter() > start + task.seconds:
+        self.learnt_ = {"epochs": epochs}
+        count = int(np.clip(0.5 * self.affordable_epochs(inputs) / epochs, 1, self.most_networks))
+        self.networks_: list[list] = []
+        late = False
+        for seed in range(count):
+            done, training = 0, self.training(data, np.arange(len(y)), epochs, seed)
+            while done < epochs and not (done and late):
+                layers, done = next(training), done + 1
+                late = time.perf_counter() > start + task.seconds
+            if not seed:
+                self.learnt_["epochs"] = done
+            if not (seed and late):
+                self.networks_.append(layers)
+            if late:
                 break
         if self.scale_:
-            self.scale_.unbias(y[:20_000], apply_layers(self.layers_, inputs[:20_000], self.smooth))
+            self.scale_.unbias(y[:20_000], self.mean_output(inputs[:20_000]))
         return self
 
+    @property
+    def quantities(self) -> int:
+        return len(self.design_.numbers) if self.frequency else 0
+
+    def affordable_epochs(self, inputs: np.ndarray) -> float:
+        rows, columns = inputs.shape
+        weights = self.width * (columns + 4 * self.quantities + (self.depth - 1) * self.width)
+        weights += self.width * self.task.n_classes
+        row = weights * 1.6e-10 + 1.5e-6 + self.quantities * 2e-7 + self.task.n_classes * 1e-8
+        return self.fit_seconds / rows / (row + (2e-4 + weights * 4e-9) / batch_size(rows))
+
     def best_epochs(self, data: tuple, until: float) -> int:
-        rows, columns = data[0].shape
-        weights = self.width * (columns + (self.depth - 1) * self.width)
-        steps = rows / batch_size(rows)
-        seconds = rows * (weights * 1.6e-10 + 1.5e-6) + steps * (2e-4 + weights * 4e-9)
-        most = int(np.clip(self.fit_seconds / seconds, 2, 300))
+        most = int(np.clip(self.affordable_epochs(data[0]), 2, 300))
         if most <= 6 or not (splits := self.inner_splits(500)[:3]):
             return min(most, 30)
-        runs = [self.training(data, fit, most, anneal=False) for fit, _ in splits]
+        runs = [self.training(data, fit, most, 0, anneal=False) for fit, _ in splits]
         held = [[values[rows] for values in data] for _, rows in splits]
         best, lowest = 1, np.inf
         for epoch, networks in enumerate(zip(*runs, strict=True), 1):
@@ -117,12 +125,14 @@ class MLP(Learner):
                 return min(most, round(best * (2.5 if best >= epoch - 1 else 1.5)))
         return min(most, round(1.3 * best + 0.5))
 
-    def training(self, data: tuple, rows: np.ndarray, epochs: int, anneal: bool) -> Iterator[list]:
+    def training(
+        self, data: tuple, rows: np.ndarray, epochs: int, seed: int, anneal: bool = True
+    ) -> Iterator[list]:
         """The network's layers after each epoch."""
         inputs, targets, weights = data
-        rng, size = np.random.default_rng(self.task.seed), batch_size(len(inputs))
+        rng, size = np.random.default_rng([self.task.seed, seed]), batch_size(len(inputs))
         sizes = [inputs.shape[1], *[self.width] * self.depth, targets.shape[1]]
-        net = Perceptron(sizes, rng, self.smooth)
+        net = Perceptron(sizes, rng, self.smooth, self.quantities, self.frequency, self.scale_rate)
         if not self.scale_:
             net.layers[-1][:] = np.log(targets[rows].mean(axis=0) + 1e-4)
         batches = -(-len(rows) // size)
@@ -150,12 +160,18 @@ class MLP(Learner):
         return float(weights @ abs(outputs - targets)[:, 0] ** power)
 
     def batches(self, X: pd.DataFrame) -> Iterator[np.ndarray]:
-        for at in range(0, len(X), 20_000):
-            yield self.design_(X.iloc[at : at + 20_000]) * self.factors_
+        for at in range(0, len(X), 10_000):
+            yield self.design_(X.iloc[at : at + 10_000]) * self.factors_
+
+    def mean_output(self, inputs: np.ndarray) -> np.ndarray:
+        outputs = [apply_layers(layers, inputs, self.smooth) for layers in self.networks_]
+        return np.mean(
+            outputs if self.scale_ else softmax(np.array(outputs, float), axis=2), axis=0
+        )
 
     def outputs(self, X: pd.DataFrame) -> np.ndarray:
-        values = np.vstack([apply_layers(self.layers_, b, self.smooth) for b in self.batches(X)])
-        return self.scale_.inverse(values) if self.scale_ else softmax(values.astype(float), axis=1)
+        values = np.vstack(list(map(self.mean_output, self.batches(X))))
+        return self.scale_.inverse(values) if self.scale_ else values
 
 
 def batch_size(rows: int) -> int:

@@ -15,7 +15,7 @@ from spio.bench.summary import write_summary
 from spio.bench.sweep import Launcher, Progress, sweep
 from spio.cli.grid import SweepKeys, bench_cells, fit_cells
 from spio.cli.terminal import complain, number, plain, table, warn
-from spio.core.settings.limits import one_of
+from spio.core.settings.limits import check_launcher
 from spio.output.lock import fresh_folder
 from spio.runtime.errors import InputError
 
@@ -111,12 +111,10 @@ def _run(keys: SweepKeys, cells: list[Cell], name: str) -> int:
 
 def _launcher(keys: SweepKeys, cells: list[Cell]) -> Launcher:
     chosen, at_hand = keys.launcher, joblib.cpu_count()
-    one_of("launcher", chosen.name, ["local", "dask"])
+    check_launcher(chosen)
     cores = at_hand if chosen.cores is None else chosen.cores
     if not 1 <= cores <= at_hand:
         raise InputError(f"launcher.cores must be from 1 to this machine's {at_hand}, not {cores}.")
-    if chosen.address is not None and chosen.name != "dask":
-        raise InputError("launcher.address names a Dask scheduler. Add launcher=dask.")
     if chosen.address is not None and chosen.cores is not None:
         raise InputError("A joined cluster's workers bring their own cores. Drop launcher.cores.")
     if chosen.address is None:

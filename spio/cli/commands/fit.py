@@ -52,6 +52,8 @@ An LLM
 The run
   out=DIR                   runs/<name>-<time> unless set; it must be new or empty
   resume=false              true continues the run in `out`
+  start=DIR                 begin from that run's plans and tuning, on its table or the one given
+  launcher=local            dask spreads the fit over a cluster; launcher.address=URL joins one
   config=FILE               start from a YAML file of settings, such as a run's config.yaml
   jobs=N, seed=0            all cores unless set
   -m KEY=A,B                a sweep: one run for each combination
@@ -86,6 +88,7 @@ def run(overrides: list[str]) -> int:
 
     try:
         with display(settings.review or settings.llm.provider == "manual") as shown:
+            shown.reading(settings.data.path)
             finished = fit(settings, spent=seconds_since_start(), listeners=[shown])
     except NoModel as error:
         complain(str(error))
@@ -100,7 +103,10 @@ def run(overrides: list[str]) -> int:
         complain(f"Interrupted before a model was saved. To go on: {again}")
         return 130
     if shown.out is None:
-        print("The search had already ended. For a longer one, start a new run.", file=sys.stderr)
+        print(
+            "The search had already ended. For a longer one, begin a run with start=.",
+            file=sys.stderr,
+        )
     print(closing_summary(finished))
     return 0
 

@@ -36,6 +36,7 @@ class SearchSettings:
     rounds: PositiveCount | None = None  # None: as time allows
     planner: str = "fixed"  # which module acts next: "fixed", "guided" or "random"
     catboost: bool = True  # whether to try CatBoost, where it is installed
+    foundation: bool = True  # the same for TabICL
 
 
 @dataclass
@@ -44,6 +45,12 @@ class BudgetSettings:
     tokens: Count = 200_000
     usd: Amount | None = None
     memory_gb: PositiveAmount | None = None
+
+
+@dataclass
+class LauncherSettings:
+    name: str = "local"  # or "dask"
+    address: str | None = None  # of a Dask scheduler; None starts a cluster on this machine
 
 
 @dataclass
@@ -63,3 +70,5 @@ class Settings:
     out: str | None = None
     refit: bool = False
     resume: bool = False
+    start: str | None = None  # the folder of a run to begin from
+    launcher: LauncherSettings = field(default_factory=LauncherSettings)

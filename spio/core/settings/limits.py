@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from spio.core.settings import Settings
+from spio.core.settings import LauncherSettings, Settings
 from spio.core.settings.keys import build
 from spio.core.settings.llm import PROVIDERS, SHARES
 from spio.runtime.errors import InputError
@@ -23,7 +23,14 @@ def check_settings(settings: Settings) -> None:
             f"data.holdout is a share of the rows, from 0 to below 1, not "
             f"{settings.data.holdout:g}. Try data.holdout=0.2."
         )
+    check_launcher(settings.launcher)
     _check_combinations(settings)
+
+
+def check_launcher(launcher: LauncherSettings) -> None:
+    one_of("launcher", launcher.name, ["local", "dask"])
+    if launcher.address is not None and launcher.name != "dask":
+        raise InputError("launcher.address names a Dask scheduler. Add launcher=dask.")
 
 
 def one_of(key: str, value: str | None, allowed: Iterable[str]) -> None:
@@ -38,6 +45,8 @@ def one_of(key: str, value: str | None, allowed: Iterable[str]) -> None:
 def _check_combinations(settings: Settings) -> None:
     if settings.resume and settings.out is None:
         raise InputError("resume=true needs out=DIR, the folder of the run to continue.")
+    if settings.start is not None and settings.preset == "paper":
+        raise InputError("preset=paper plans afresh, so it cannot take start=.")
     if settings.optimizer.rank > 1 and settings.optimizer.name != "s":
         raise InputError("optimizer.rank picks a single path. Add optimizer=s.")
     for asked, name in [

@@ -1,6 +1,5 @@
-"""Where fetched tables are kept, and the optional libraries that fetch them."""
+"""Where fetched tables are kept."""
 
-import importlib
 import os
 import re
 import shutil
@@ -8,7 +7,6 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from spio.runtime.errors import InputError
@@ -53,14 +51,3 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return folder
-
-
-def optional_library(name: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        if error.name != name:
-            raise
-        raise InputError(
-            f"This needs the package {name} (SPIO's extra '{extra}'). Try: pip install {name}"
-        ) from None

@@ -8,7 +8,8 @@ import zipfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from spio.data.sources.cache import Fetched, cached, optional_library
+from spio.core.extras import optional_library
+from spio.data.sources.cache import Fetched, cached
 from spio.runtime.errors import InputError
 
 # Each file's name here, and the names that competitions give it (Titanic's sample is

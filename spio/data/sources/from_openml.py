@@ -11,7 +11,8 @@ from xml.parsers.expat import ExpatError
 
 import numpy as np
 
-from spio.data.sources.cache import Fetched, cached, optional_library
+from spio.core.extras import optional_library
+from spio.data.sources.cache import Fetched, cached
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import read_table
 

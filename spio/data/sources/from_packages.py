@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from spio.data.sources.cache import Fetched, cached, optional_library
+from spio.core.extras import optional_library
+from spio.data.sources.cache import Fetched, cached
 from spio.runtime.errors import InputError
 
 _SKLEARN_TABLES = ("breast_cancer", "diabetes", "digits", "iris", "wine")

@@ -97,7 +97,7 @@ def _refitted(model: Model, table: Table, jobs: int) -> Model:
         if isinstance(ending, Stopped):
             raise NotMeasured(f"a path could not be fitted again ({ending.reason})")
         members.append(replace(member, fits=(Fit(**ending.value),)))
-    return Model(tuple(members), model.class_factors)
+    return replace(model, members=tuple(members))
 
 
 def _fit(recipe: Recipe, X: pd.DataFrame, labels: Labels) -> dict[str, bytes]:

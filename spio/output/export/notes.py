@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from spio.output.report import wording
 from spio.output.report.history import plans_tried
 from spio.output.report.verdict import comparison
+from spio.output.summary import rows_in_words
 from spio.runtime.phrases import counted
 
 TEMPLATES = Path(__file__).with_name("template")
@@ -29,6 +30,7 @@ def write_note(name: str, summary: Mapping[str, Any], files: Mapping[str, str], 
         "code": code,
         "figure": wording.figure,
         "counted": counted,
+        "rows_in_words": rows_in_words,
         "percent": wording.percent,
     }
     environment.tests["known"] = wording.known

@@ -28,6 +28,7 @@ from spio.output.report.tree import NODE_WIDTH, plan_tree
 from spio.output.report.verdict import comparison, trust
 from spio.output.report.wording import metric_title
 from spio.output.run_folder import Run
+from spio.output.summary import rows_in_words
 from spio.runtime.atomic import write_atomically
 from spio.runtime.model import Model
 from spio.runtime.phrases import counted
@@ -97,7 +98,7 @@ def _opening(summary: Mapping[str, Any], plans: Mapping[str, Tried]) -> dict[str
         _TASKS.get(summary["task"], summary["task"]),
         *([f"{len(summary['classes'])} classes"] if summary["task"] == "multiclass" else []),
         *([f"positive class: {summary['classes'][1]}"] if summary["task"] == "binary" else []),
-        counted(summary["rows"], "row"),
+        f"trained on {rows_in_words(summary)}",
         counted(sum(kind != "left out" for kind in summary["columns"].values()), "column"),
         f"{summary['seconds']:.0f} s",
     ]

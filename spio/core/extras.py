@@ -1,0 +1,17 @@
+"""Libraries that only an extra installs."""
+
+import importlib
+from types import ModuleType
+
+from spio.runtime.errors import InputError
+
+
+def optional_library(name: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        raise InputError(
+            f"This needs the package {name} (SPIO's extra '{extra}'). Try: pip install {name}"
+        ) from None

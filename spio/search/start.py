@@ -1,0 +1,52 @@
+"""`start=DIR`: what an earlier run hands on to a new one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from spio.core.journal import Event, Journal, read_events
+from spio.core.plan import Plan
+from spio.runtime.errors import InputError
+from spio.runtime.storage import check_format
+
+
+@dataclass(frozen=True)
+class Start:
+    chosen: tuple[Plan, ...] = ()  # the tuning plans of its members, with their ancestors
+    trials: tuple[Event, ...] = ()
+    fingerprint: str = ""  # of its table
+
+    @classmethod
+    def read(cls, folder: str | None) -> Self:
+        if folder is None:
+            return cls()
+        file = Path(folder, "journal.jsonl").expanduser()
+        events = read_events(file) if file.is_file() else []
+        plans: dict[str, Plan] = {}
+        members, fingerprint = [], ""
+        for event in events:
+            match event["event"]:
+                case "start":
+                    check_format(file, event["format"])
+                    fingerprint = event["fingerprint"]
+                case "plan":
+                    keys = "module", "name", "code", "rationale", "baseline", "source", "selects"
+                    facts = {key: event[key] for key in keys if key in event}
+                    plans[event["id"]] = Plan(**facts, parent=plans.get(event["parent"]))
+                case "chosen":
+                    members = event["members"]
+        if not members:
+            raise InputError(f"start={folder} holds no run with a model. Give a run's folder.")
+        chosen = tuple(plans[member["plans"]["tuning"]] for member in members)
+        return cls(chosen, tuple(e for e in events if e["event"] == "trial"), fingerprint)
+
+    @property
+    def generated(self) -> bool:
+        return any(plan.source == "llm" for last in self.chosen for plan in last.lineage[:-1])
+
+    def hand_on(self, journal: Journal) -> None:
+        """Copy its trials into a new run's journal, from which they reach the studies."""
+        same = any(event.get("fingerprint") == self.fingerprint for event in journal.events)
+        for trial in self.trials if not journal.earlier else ():
+            facts = {key: trial[key] for key in ("family", "point", "loss")}
+            journal.append("trial", **facts, same_table=same and trial["same_table"])
