@@ -164,14 +164,15 @@ def _repeated_values(columns: Columns) -> Proposal | None:
 def _pairs(columns: Columns) -> Proposal | None:
     """Only for labels with many values: trees find other pairs by themselves."""
     context = columns.context
-    labels = [c.name for c in columns.labels[:9] if c.distinct <= len(columns.sample) / 4]
+    labels = [c.name for c in columns.labels[:9] if c.distinct <= len(columns.sample) / 2]
     leading = sum(share for name, share in columns.gains.items() if name.startswith(tuple(labels)))
     if len(labels) < 2 or context.rows < 600 or not (leading > 0.5 or context.can_gamble()):
         return None
     pairs = sorted(combinations(labels, 2), key=lambda pair: labels.index(pair[1]))
     pairs = pairs[: (36 if leading > 0.5 else 6) // min(8, max(1, len(context.task.classes) - 1))]
     why = f"{len(pairs)} pairs of many-valued labels may act together."
-    return Proposal(why, {"PAIRS": list(map(list, pairs))}) if pairs else None
+    alone = [[name] for name in labels if name not in columns.counted]
+    return Proposal(why, {"PAIRS": [*alone, *map(list, pairs)]}) if pairs else None
 
 
 def _group_means(columns: Columns) -> Proposal | None:

@@ -89,7 +89,8 @@ def _discriminant(context: Context) -> Size:
 
 
 def _additive(context: Context) -> Size:
-    seconds = 0.05 + context.rows * max(1, len(context.task.classes)) * 1e-5
+    width = max(1, len(context.features) / 25)
+    seconds = 0.05 + context.rows * max(1, len(context.task.classes)) * width * 1e-5
     if _too_large_for_dense_inputs(context) or seconds >= context.time.model:
         return None
     return seconds, 0.85 if context.rows < _SMALL_ROWS else 0.5, {}

@@ -32,9 +32,9 @@ class TuningAgent(BuiltinAgent):
         for rank, scored in enumerate(_worth_tuning(context)):
             model = scored.path["model_selection"]
             idea = _boosting if model.name == "lightgbm" else _from_portfolio
-            if model not in tuned and (plan := idea(context, scored)):
-                first = model.baseline and not _baseline_is_outclassed(context)
-                options.append((-1 if first else rank, plan))
+            hopeless = model.baseline and _baseline_is_outclassed(context)  # left to its study
+            if model not in tuned and not hopeless and (plan := idea(context, scored)):
+                options.append((-1 if model.baseline else rank, plan))
         return [plan for _, plan in sorted(options, key=lambda option: option[0])]
 
     def studies(self, context: Context) -> list[Plan]:

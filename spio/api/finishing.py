@@ -27,7 +27,7 @@ from spio.harness.predicting import predict_in_workers
 from spio.llm.usage import totals
 from spio.output.lock import remove_work
 from spio.output.run_folder import Run
-from spio.output.summary import describe_choice, oof_frame, write_summary
+from spio.output.summary import describe_choice, oof_frame, write_oof, write_summary
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.io.writing import write_csv
 from spio.runtime.model import Model
@@ -109,12 +109,17 @@ class Finisher:
             (self.folder / name).unlink(missing_ok=True)
         decided = model.decide(result.oof)
         oof = oof_frame(data.task, data.table, result.oof_positions, result.oof, decided)
-        write_csv(oof, self.folder / "oof.csv")
+        write_oof(oof, self.folder / "oof.csv")
         write_csv(result.leaderboard, self.folder / "leaderboard.csv")
         save_model(self.folder / "model", model, schema, probe, probed.result())
         if result.interrupted:
             sealed = " The holdout stays sealed until the run is finished." if data.holdout else ""
             self.journal.warn(f"The search was interrupted: this is the best model so far.{sealed}")
+        if 2 * result.rows_trained < data.rows:
+            self.journal.warn(
+                f"The model learnt from only {result.rows_trained:,} of the {data.rows:,} rows. "
+                "Raise budget.seconds for more."
+            )
         summary = {
             "finished": False,
             "task": data.task.kind,
@@ -127,7 +132,7 @@ class Finisher:
             "trivial_score": result.trivial_score,
             "holdout_score": None,
             "seconds": 0.0,
-            "rows": len(data.table),
+            "rows": data.rows,
             "rows_trained": result.rows_trained,
             "converged": (self._last("converged") or {}).get("reason"),
             "columns": data.kinds,

@@ -24,6 +24,7 @@ from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
 from spio.runtime.storage import FORMAT
 from spio.search.result import SearchResult
+from spio.search.scheduler import usable_rows
 from spio.search.setup import search
 from spio.search.start import Start
 from spio.workers.local import warm_up
@@ -53,7 +54,7 @@ def fit(
         settings = replace(settings, data=example.with_example(settings.data))
     if settings.out is not None:
         check_free(Path(settings.out).expanduser(), settings.resume)
-    inputs = read_inputs(table, settings)
+    inputs = read_inputs(table, settings, _most_rows(settings))
     if settings.out is None:
         folder = fresh_folder(table if isinstance(table, str) else inputs.data.task.target)
         settings = replace(settings, out=str(folder))
@@ -82,6 +83,15 @@ def _refuse_lost_run(settings: Settings) -> None:
         )
 
 
+def _most_rows(settings: Settings) -> int | None:
+    """A resumed run keeps its first attempt's sample, whatever its own budget."""
+    file = Path(settings.out or "", "journal.jsonl").expanduser()
+    for event in read_events(file) if settings.resume and file.is_file() else ():
+        if event["event"] == "start":
+            return event.get("most_rows")
+    return None if settings.refit else usable_rows(settings.budget.seconds)
+
+
 def _open_journal(folder: Path, settings: Settings, inputs: FitInputs, budget: Budget) -> Journal:
     file = folder / "journal.jsonl"
     earlier = read_events(file) if file.exists() else []
@@ -102,6 +112,7 @@ def _search(
 ) -> SearchResult:
     task, table = inputs.data.task, inputs.data.table
     check_same_libraries(folder, journal.earlier, library_versions())
+    most_rows = _most_rows(settings)
     if not journal.earlier:
         remove_work(folder)  # with no journal, nothing says which table it came from
     write_atomically(folder / "config.yaml", config_text(replace(settings, resume=False)))
@@ -115,7 +126,8 @@ def _search(
         task=task.kind,
         target=task.target,
         metric=inputs.metric.name,
-        rows=len(table),
+        rows=inputs.data.rows,
+        most_rows=most_rows,
         columns=len(task.columns),
         seconds=budget.seconds,
     )

@@ -34,9 +34,9 @@ class FitInputs:
         return len(self.data.holdout or ()) + (len(self.test.X) if self.test else 0)
 
 
-def read_inputs(source: Source, settings: Settings) -> FitInputs:
+def read_inputs(source: Source, settings: Settings, most_rows: int | None = None) -> FitInputs:
     check_rules(settings.checks)
-    data = _prepare(source, settings)
+    data = _prepare(source, settings, most_rows)
     metric = get_metric(settings.metric, data.task.kind)
     for table in filter(None, (data.table, data.holdout)):
         metric.check_target(table.y)
@@ -52,12 +52,12 @@ def read_inputs(source: Source, settings: Settings) -> FitInputs:
     return FitInputs(data, metric, TestRows(path, raw, X), [*warnings, *raw.warnings, *notes])
 
 
-def _prepare(source: Source, settings: Settings) -> Prepared:
+def _prepare(source: Source, settings: Settings, most_rows: int | None) -> Prepared:
     keys, seed, memory_gb = settings.data, settings.seed, settings.budget.memory_gb
-    data = prepare(source, keys, seed=seed, memory_gb=memory_gb)
+    data = prepare(source, keys, seed=seed, memory_gb=memory_gb, most_rows=most_rows)
     # A rule may name columns that this table lacks, which data.drop may not.
     if names := forbidden(settings.checks, data.schema.inputs):
         keep = [name for name in keys.keep if name not in names]
         keys = replace(keys, drop=[*keys.drop, *names], keep=keep)
-        return prepare(source, keys, seed=seed, memory_gb=memory_gb)
+        return prepare(source, keys, seed=seed, memory_gb=memory_gb, most_rows=most_rows)
     return data

@@ -17,6 +17,7 @@ from spio.data.identifiers import names_rows
 from spio.data.kinds import learn_column, list_form
 from spio.data.repeats import cell_hashes, duplicate_warning, fingerprint, row_hashes
 from spio.data.roles import Roles, find_roles
+from spio.data.sampling import sampled
 from spio.data.screening import screen
 from spio.data.target import check_learnable, read_target, with_positive
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, as_frame
@@ -42,6 +43,12 @@ class Prepared:
     kinds: dict[str, str]  # of every column but the target; LEFT_OUT if it is not a feature
     fingerprint: str  # of what is learnt from, however the file was saved
     probe: RawTable  # a few training rows, as they were read
+    unsampled: int = 0  # labelled rows beyond `most_rows`
+
+    @property
+    def rows(self) -> int:
+        """That were given to learn from."""
+        return len(self.table) + self.unsampled
 
 
 def read_options(data: ReadSettings) -> ReadOptions:
@@ -56,13 +63,19 @@ def prepare(
     *,
     seed: int = 0,
     memory_gb: float | None = None,
+    most_rows: int | None = None,
 ) -> Prepared:
-    raw = read_table(source, read_options(data), read_hints(data, memory_gb))
+    whole = raw = read_table(source, read_options(data), read_hints(data, memory_gb))
     roles = find_roles(raw, data)
     if not len(raw.frame):
         raise InputError(f"There are no rows in {raw.name}.")
     target = read_target(roles.target, raw.frame[roles.target], raw.spelling, data.task)
     target = with_positive(target, data.positive)
+    places, unsampled = np.arange(len(raw.frame)), 0
+    if most_rows and (labelled := int(target.known.sum())) > most_rows:
+        raw, places = sampled(raw, target.y, target.known, most_rows, seed)
+        target = replace(target, y=target.y[places], known=target.known[places])
+        unsampled = labelled - len(places)
     split_columns = {role: _split_column(raw, roles, role) for role in roles.split_columns}
     series = {role: (column, raw.frame[column.name]) for role, column in split_columns.items()}
     governed = govern(series, target.known, raw.spelling)
@@ -116,13 +129,13 @@ def prepare(
         raw.encoding,
         lists,
     )
-    read_cells = _cell_reader(source, raw, schema, read_options(data))
+    read_cells = _cell_reader(source, whole, schema, read_options(data))
 
     def table(part: np.ndarray) -> Table:
-        whole = len(part) == len(raw.frame)
-        X = as_frame(features if whole else {n: v[part] for n, v in features.items()}, len(part))
+        every = len(part) == len(raw.frame)
+        X = as_frame(features if every else {n: v[part] for n, v in features.items()}, len(part))
         weights, groups, times = governed.of(part)
-        return Table(X, target.y[part], part, weights, groups, times, read_cells)
+        return Table(X, target.y[part], places[part], weights, groups, times, read_cells)
 
     kinds = cast(dict[str, ColumnKind], schema.kinds)
     return Prepared(
@@ -134,6 +147,7 @@ def prepare(
         {name: used.get(name, LEFT_OUT) for name in raw.frame.columns if name != roles.target},
         fingerprint(repr((kinds, target.classes)), row_hashes([hashes, *governing], len(usable))),
         probe_rows(raw, rows),
+        unsampled,
     )
 
 

@@ -16,7 +16,9 @@ _MOST_ROWS = 50_000
 
 def cell_hashes(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "O":
-        return pd.util.hash_array(values)
+        hashes, known = np.full(len(values), 2**64 - 1, np.uint64), pd.notna(values)
+        hashes[known] = pd.util.hash_array(values[known], categorize=False)
+        return hashes
     return np.ascontiguousarray(values).view(np.uint64)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from spio.core import __version__
 from spio.core.evidence import Evidence, facts_of
@@ -70,12 +72,19 @@ def oof_frame(
 ) -> pd.DataFrame:
     columns = {"row": table.rows[positions], "actual": table.y[positions], "prediction": decided}
     if task.kind != "regression":
-        labels = np.array(task.classes, dtype=object)
+        labels = np.array([c.encode(errors="replace").decode() for c in task.classes], dtype=object)
         columns |= {name: labels[columns[name].astype(int)] for name in ("actual", "prediction")}
         columns |= {f"p_{label}": oof[:, number] for number, label in enumerate(labels)}
     if table.weights is not None:
         columns["weight"] = table.weights[positions]
     return pd.DataFrame(columns).sort_values("row", kind="stable")
+
+
+def write_oof(frame: pd.DataFrame, file: Path) -> None:
+    """By Arrow, since pandas took 14 s over the probabilities of 300 classes for 20,000 rows."""
+    stream = pa.BufferOutputStream()
+    csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), stream)
+    write_atomically(file, stream.getvalue().to_pybytes())
 
 
 def _strict(value: Any) -> Any:

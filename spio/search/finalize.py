@@ -208,11 +208,6 @@ class Finalizer:
         seen = np.full(len(self._trainer.table), ALL_ROWS in folds)
         for fold in folds - {ALL_ROWS}:
             seen[self._trainer.folds.splits[fold][0]] = True
-        if seen.mean() < 0.5:
-            self._journal.warn(
-                f"The model learnt from only {seen.sum():,} of the {len(seen):,} rows. "
-                "Raise budget.seconds."
-            )
         return int(seen.sum())
 
     def _scores(

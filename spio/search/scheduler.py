@@ -63,6 +63,11 @@ class Capacity:
         return round(min(32, 10 * max(1, self.seconds * self.jobs / 120) ** 0.5))
 
 
+def usable_rows(seconds: float) -> int:
+    """Beyond so many, reading the cells would take the time that is needed to learn from them."""
+    return int(max(500_000, 15_000 * seconds))
+
+
 def report_seconds(seconds: float) -> float:
     return min(1.0, max(0.3, 0.015 * seconds))
 
@@ -75,7 +80,8 @@ def finishing_seconds(
     On a slow or busy machine, saving and the report are as much slower as loading the report's
     templates was. That is None if there will be no report.
     """
-    writing = _SECONDS_A_CELL * (min(rows, _VALIDATED_A_SECOND * seconds) + other_rows) * width
+    validated = min(rows, _VALIDATED_A_SECOND * seconds)  # which Arrow writes five times as fast
+    writing = _SECONDS_A_CELL * (validated / 5 + other_rows) * width
     if report_loading is None:
         return _SAVING_SECONDS + writing
     saving = max(_SAVING_SECONDS, min(3 * report_loading, 0.15 * seconds, 3.0))
@@ -172,6 +178,9 @@ class Scheduler:
             self._progress = loss, trials, self._budget.spent
             return False
         return trials - before >= _IDLE_TRIALS + self.jobs and self._budget.spent > 3 * when
+
+    def ends_early(self) -> bool:
+        return self._settings.search.rounds is None and self.free > self._share(0.15)
 
     def begin_choosing(self) -> None:
         """Release all that was set aside, but a little for the gate."""

@@ -148,7 +148,9 @@ def _capacity(settings: Settings, budget: Budget, journal: Journal, executor: Ex
             )
     if settings.search.rounds is not None:
         return Capacity(budget.seconds)
-    return Capacity(budget.seconds, measure_speed(executor), executor.jobs)
+    slow_start = budget.left < 0.7 * budget.seconds  # as after reading a large file
+    seconds = max(round(budget.left), 0.2 * budget.seconds) if slow_start else budget.seconds
+    return Capacity(seconds, measure_speed(executor), executor.jobs)
 
 
 def _agents(settings: Settings, review: Review | None, start: Start) -> dict[Module, list[Agent]]:

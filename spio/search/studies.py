@@ -63,6 +63,8 @@ class Studies:
             self._advance()
         while self._trials and self._scheduler.free > 0 and not self._why_stop:
             self._trainer.wait()
+        if self._scheduler.ends_early() and not self._why_stop:
+            self._why_stop = "it has nothing left to try that would end in time"
         self._trainer.supply(list)
         for trial in self._trials:
             if self._evidence.status[trial.study.plan.id] == "proposed":

@@ -6,7 +6,7 @@ import numpy as np
 
 from .effects import TargetEffects, shrunk_means
 
-PAIRS: list[list[str]] = []
+PAIRS: list[list[str]] = []  # and single labels, if no earlier plan has summarised them
 
 
 class PairMeans(TargetEffects):
