@@ -71,19 +71,21 @@ def simulated(cluster):
                 ending = cluster.now + seconds, next(self.count), seconds, action
                 heapq.heappush(self.endings, ending)
             # What ends within a second is seen together, as by a thread that was busy meanwhile.
-            until = self.endings[0][0] + 1 if self.endings else cluster.now + 1
-            while self.endings and self.endings[0][0] <= until:
+            cluster.now += 1
+            while self.endings and self.endings[0][0] <= cluster.now:
                 _, _, cluster.seconds, (name, call) = heapq.heappop(self.endings)
                 call()
                 self._running.remove(name)
                 cluster.busy += cluster.seconds
-            cluster.now = until
+
+        def make_room(self):
+            pass  # for the gate, which is off
 
     return Simulated
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("jobs", "fit_seconds"), [(32, 20), (256, 20)])
+@pytest.mark.parametrize(("jobs", "fit_seconds"), [(32, 20), (256, 60)])
 def test_the_workers_are_busy_through_an_hour(jobs, fit_seconds, tmp_path, monkeypatch):
     cluster = Cluster(jobs, fit_seconds)
     monkeypatch.setattr(trainer, "Dispatcher", simulated(cluster))

@@ -88,6 +88,14 @@ def test_a_failed_plan_is_a_result_and_an_irreproducible_one_is_never_chosen(run
     assert any("restless" in warning for warning in journal.warnings)
 
 
+@pytest.mark.slow
+def test_a_search_on_noise_ends_early_and_says_why(run):
+    table = replace(rows(), y=np.random.default_rng(3).normal(size=200))
+    _, journal = run(table=table)  # its clock stands still
+    (ending,) = (event for event in journal.events if event["event"] == "converged")
+    assert "constant" in ending["reason"]
+
+
 def test_there_is_a_model_even_when_the_time_is_gone(run):
     ticks = iter(range(0, 10**9, 100))
     result, _ = run(spare=0, clock=lambda: next(ticks))
