@@ -67,8 +67,8 @@ class Studies:
             self._why_stop = "it has nothing left to try that would end in time"
         self._trainer.supply(list)
         for trial in self._trials:
-            if self._evidence.status[trial.study.plan.id] == "proposed":
-                self._evidence.mark(trial.study.plan, "skipped")
+            if self._evidence.status[trial.path["tuning"].id] == "proposed":
+                self._evidence.mark(trial.path["tuning"], "skipped")
         if self._why_stop:
             self._journal.append("converged", reason=self._why_stop, trials=self._count)
 
@@ -156,16 +156,16 @@ class Studies:
         self._trials.remove(trial)
         self._count += 1
         study.seconds += self._trainer.costs.paid(trial.path, core) - trial.expected
-        finished = evidence.finished
+        finished, plan = evidence.finished, trial.path["tuning"]  # the study may have a newer one
         whole = any(path.key == trial.path.key for path in finished)
-        if evidence.status[study.plan.id] != "kept":
-            evidence.mark(study.plan, "kept" if whole else "dropped")
+        if evidence.status[plan.id] != "kept":
+            evidence.mark(plan, "kept" if whole else "dropped")
         if not whole:
             self._trainer.discard(trial.path)
         elif len(finished) > _KEPT:
             kept = {path.key for path in varied(finished, _KEPT)}
             for path in finished:
-                if path.key not in kept and path["tuning"].name == study.plan.name:
+                if path.key not in kept and path["tuning"].name == plan.name:
                     self._trainer.discard(path)
         if finished:
             self._evaluator.announce()

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import tempfile
 import threading
@@ -94,6 +95,17 @@ def test_a_search_on_noise_ends_early_and_says_why(run):
     _, journal = run(table=table)  # its clock stands still
     (ending,) = (event for event in journal.events if event["event"] == "converged")
     assert "constant" in ending["reason"]
+
+
+def test_a_trial_answers_for_its_own_plan_when_its_study_has_a_newer_one(tmp_path):
+    space, versions = "SPACE = {'num_leaves': {'choices': [3, 4]}}", itertools.count()
+    with searching(tmp_path, None) as loop:
+        loop.race.baseline()
+        model = loop.evidence.base["model_selection"]
+        loop.studies.open(lambda: [Plan("tuning", "s", f"{space} # {next(versions)}", "", model)])
+        loop.studies.run()
+    verdicts = [loop.evidence.status[p.id] for p in loop.evidence.plans_of("tuning")]
+    assert len(verdicts) > 1 and set(verdicts) <= {"kept", "dropped"}
 
 
 def test_there_is_a_model_even_when_the_time_is_gone(run):
