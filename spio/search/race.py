@@ -105,7 +105,7 @@ class Race:
 
     def blend(self) -> list[tuple[PlanPath, float]]:
         """The members and weights that the finished paths would give now."""
-        paths = varied(self._rivals())[:MOST_CANDIDATES]
+        paths = varied(self._rivals() or self._evidence.finished)[:MOST_CANDIDATES]
         if (keys := [path.key for path in paths]) != self._blend[0]:
             self._blend = keys, best_blend(self.evaluator, paths, self._folds.core)
         return self._blend[1]
@@ -134,7 +134,7 @@ class Race:
     def _rivals(self) -> list[PlanPath]:
         """A path on which the metric raises cannot be chosen, so it is nobody's rival."""
         finished, score_of = self._evidence.finished, self._evidence.score_of
-        return [p for p in finished if (s := score_of(p)) and s.loss < np.inf] or finished
+        return [p for p in finished if (s := score_of(p)) and s.loss < np.inf]
 
     def _blended(self, folds: Sequence[int]) -> np.ndarray:
         paths, weights = zip(*self.blend(), strict=True)

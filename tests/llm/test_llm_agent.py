@@ -154,7 +154,7 @@ def test_a_finding_of_the_gate_goes_to_repair(advised):
 
 def test_the_llms_features_stack_on_what_won_while_it_wrote_and_ours_on_its(advised):
     search = advised({FEATURES: plans(digit_sum=DIGITS)}, NO_PREPROCESSING, "llm.rounds=1")
-    builtin, _, llm = search.agents["feature_engineering"]
+    _, builtin, _, llm = search.agents["feature_engineering"]
     llm.prepare(search.context())
     ours = Plan("feature_engineering", "more", step('X["w"] = -X["weight"]'), "")
     search.evidence.lead(search.evidence.path_for(search.context().stacked(ours)))
