@@ -10,6 +10,7 @@ from spio.core.settings.data import DataSettings
 from spio.grace.environment import Environment
 from spio.grace.episode import Episode, Tally
 from spio.grace.regimes import Regime
+from spio.runtime.storage import FORMAT
 from spio.search.result import NoModel
 
 
@@ -36,6 +37,7 @@ def _choice(environment: Environment, settings: Settings) -> str:
         run = fit(settings, source=train, report=False)
         members = [(member.weight, asdict(member.recipe)) for member in run.model.members]
         choice = {
+            "format": FORMAT,
             "schema": run.schema.to_json(),
             "members": members,
             "class_factors": run.model.class_factors,
