@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
 section = page.partition("## Error against budget")[2].partition("\n## ")[0]
-rows = re.findall(r"^\| (.+) \| (\d\.\d+) \|$", section, re.MULTILINE)
+rows = re.findall(r"^\| ([^|]+) \| (\d\.\d+) \|$", section, re.MULTILINE)
 own = {int(name.split()[1]): float(ratio) for name, ratio in rows if name.startswith("SPIO,")}
 
 plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "spio"}
