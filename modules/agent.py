@@ -26,6 +26,8 @@ class Context:
     catboost: bool
     time_column: str | None = None
     foundation: bool = False
+    text_model: str | None = None  # for sentence embeddings, if it could be loaded
+    other_rows: int = 0  # that the run must predict
 
     @property
     def base(self) -> PlanPath:
@@ -44,11 +46,11 @@ class Context:
             return dict(scored.importance)
         return dict.fromkeys(self.task.columns, 1 / len(self.task.columns))
 
-    def can_gamble(self) -> bool:
+    def can_gamble(self, judge: PlanPath | None = None, times: int = 1) -> bool:
         """Whether there is time to try preprocessing or features that will probably not help."""
-        scored = self.evidence.score_of(self.base)
+        scored = self.evidence.score_of(judge or self.base)
         seconds = scored.seconds * self.time.speed + 0.2 if scored else 0.0
-        return seconds * (self.first_folds + 1) / self.folds < self.time.for_gambles
+        return times * seconds * (self.first_folds + 1) / self.folds < self.time.for_gambles
 
     def stacked(self, plan: Plan) -> Plan:
         """A feature plan, on top of the best features so far."""
@@ -74,6 +76,10 @@ class Agent(ABC):
 
     def preview(self, context: Context) -> list[Plan]:
         """What it would propose now, if that costs nothing to say and may be run at once."""
+        return []
+
+    def variants(self, context: Context) -> list[Plan]:
+        """Plans that have one `judge`, for the end of a round, when more models are known."""
         return []
 
     def studies(self, context: Context) -> list[Plan]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from spio.core.source import bound_name
+from spio.runtime.source import bound_name, parsed
 
 _ROOT = Path(__file__).parent
 
@@ -23,7 +23,7 @@ def render(template: str, **constants: Any) -> str:
 
 def rationale(code: str) -> str:
     """The first paragraph of a plan's docstring."""
-    return " ".join((ast.get_docstring(ast.parse(code)) or "").partition("\n\n")[0].split())
+    return " ".join((ast.get_docstring(parsed(code)) or "").partition("\n\n")[0].split())
 
 
 def literal(name: str, value: Any) -> str:
@@ -41,7 +41,7 @@ def _render(template: str, constants: tuple[tuple[str, str], ...]) -> str:
     file = _ROOT / template
     source = file.read_text(encoding="utf-8")
     lines, assignments = source.split("\n"), dict(constants)
-    for node in reversed(ast.parse(source).body):
+    for node in reversed(parsed(source).body):
         if (name := bound_name(node)) in assignments:
             lines[node.lineno - 1 : node.end_lineno] = [assignments.pop(name)]
     if assignments:
@@ -54,7 +54,7 @@ def _join(source: str, folder: Path) -> str:
     imports: dict[str, set[str]] = {}
     bodies: dict[Path | None, str] = {}
     _gather(source, folder, None, imports, bodies)
-    docstring = ast.get_source_segment(source, ast.parse(source).body[0])
+    docstring = ast.get_source_segment(source, parsed(source).body[0])
     lines = [f"{head} {', '.join(sorted(names))}".strip() for head, names in imports.items()]
     lines.sort(key=lambda line: (line.startswith("from"), line))
     standard = [line for line in lines if line.split()[1] in sys.stdlib_module_names]
@@ -73,7 +73,7 @@ def _gather(
     imports: dict[str, set[str]],
     bodies: dict[Path | None, str],
 ) -> None:
-    tree = ast.parse(source)
+    tree = parsed(source)
     end = tree.body[0].end_lineno
     for node in tree.body[1:]:
         if isinstance(node, ast.ImportFrom) and node.level:

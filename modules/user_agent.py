@@ -10,12 +10,13 @@ from spio.core.evidence import Outcome
 from spio.core.plan import Module, Plan
 from spio.modules.agent import Agent, Context
 from spio.runtime.errors import InputError
+from spio.runtime.source import parsed
 
 
 class UserAgent(Agent):
     def __init__(self, module: Module, files: Sequence[str]) -> None:
         self._module = module
-        self._waiting = [_read(module, file) for file in files]
+        self._waiting = [read_plan(module, file, f"modules.{module}.plans") for file in files]
         self._racing: list[Plan] = []
 
     def propose(self, context: Context) -> list[Plan]:
@@ -37,11 +38,11 @@ class UserAgent(Agent):
         return self._racing
 
 
-def _read(module: Module, file: str) -> Plan:
-    key = f"modules.{module}.plans"
+def read_plan(module: Module, file: str, key: str) -> Plan:
+    """`key` is the setting that named the file."""
     try:
         code = Path(file).expanduser().read_text(encoding="utf-8-sig")
-        why = ast.get_docstring(ast.parse(code)) or "The user's own plan."
+        why = ast.get_docstring(parsed(code)) or "The user's own plan."
     except OSError as error:
         raise InputError(f"{key}: {file} cannot be read ({error.strerror}).") from error
     except (SyntaxError, ValueError) as error:

@@ -17,12 +17,12 @@ import optuna
 import yaml
 
 from spio.core.settings import Settings
-from spio.core.source import declared
 from spio.data.prepare import prepare
 from spio.data.sources import Card, load_suite
 from spio.modules.template import render
 from spio.runtime.model import Member, Model, fit_once
 from spio.runtime.pipeline import Labels, Recipe
+from spio.runtime.source import declared
 from spio.search.space import suggest
 
 Point = tuple[str, dict[str, Any]]  # a plan's file, and its settings

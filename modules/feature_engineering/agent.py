@@ -1,19 +1,34 @@
 """Plans features: each candidate is one idea, stacked on the best features so far."""
 
+from collections.abc import Sequence
+
+from spio.core.evidence import Outcome
 from spio.core.plan import Plan
 from spio.modules.agent import BuiltinAgent, Context
-from spio.modules.feature_engineering.ideas import IDEAS, Columns
+from spio.modules.feature_engineering.columns import Columns
+from spio.modules.feature_engineering.ideas import IDEAS
 from spio.modules.template import rationale, render
 
 _AT_ONCE = 2
 
 
 class FeatureAgent(BuiltinAgent):
+    _left = 0  # plans that this turn may still have
+
     @staticmethod
     def baseline(context: Context) -> Plan:
         why = "Uses the columns as they are, less any whose labels hardly repeat."
         code = render("feature_engineering/plans/plain.py")
         return Plan("feature_engineering", "plain", code, why, baseline=True, selects=True)
+
+    def propose(self, context: Context) -> list[Plan]:
+        plans = super().propose(context)
+        self._left = min(self._count, _AT_ONCE) - len(plans) if plans else 0
+        return plans
+
+    def revise(self, context: Context, outcomes: Sequence[Outcome]) -> list[Plan]:
+        left, self._left = self._left, 0
+        return self._reviewed(self._first(context)[:left]) if left else []
 
     def candidates(self, context: Context) -> list[Plan]:
         # An idea is spent once it has lost. One that won, but by less than a rival, is tried again
@@ -24,16 +39,26 @@ class FeatureAgent(BuiltinAgent):
             for plan in evidence.plans_of("feature_engineering")
             if plan.source == "builtin" and (plan.id in stack or evidence.status[plan.id] != "kept")
         }
-        columns, plans = Columns(context), []
+        columns, plans = Columns(context), list[Plan]()
         for idea in IDEAS:
-            if idea.name in spent or not (idea.likely or context.can_gamble()):
+            if idea.name in spent | {plan.name for plan in plans} or not (
+                idea.likely or context.can_gamble()
+            ):
                 continue
             if proposal := idea.propose(columns):
                 code = render(f"feature_engineering/plans/{idea.name}.py", **proposal.constants)
                 why = proposal.why or rationale(code)
-                plan = Plan("feature_engineering", idea.name, code, why, selects=idea.selects)
+                plan = Plan(
+                    "feature_engineering",
+                    idea.name,
+                    code,
+                    why,
+                    selects=idea.selects,
+                    presumed=idea.presumed,
+                )
                 if (plan := context.stacked(plan)).id not in evidence.plans:
                     plans.append(plan)
-            if len(plans) == _AT_ONCE:
+            # What will probably win goes alone, so that the next is tried once, on top of it.
+            if len(plans) == _AT_ONCE or (plans and idea.likely):
                 break
         return plans

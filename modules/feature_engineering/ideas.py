@@ -3,67 +3,15 @@
 The thresholds only decide what is worth a race. They were set by hand, and not measured singly.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
-from spio.core.profile import ColumnProfile
-from spio.core.source import declared
-from spio.data.kinds import WORD
-from spio.modules.agent import Context
+from spio.modules.feature_engineering import cell_ideas, text_ideas
+from spio.modules.feature_engineering.columns import MANY, Columns, Proposal
 from spio.modules.feature_engineering.patterns import parts_of
 
-_MANY = 15  # levels, from which a category is better summarised than split on
 _MOST_KEYS = 10
-_MOST_TEXT_BYTES_A_SECOND = 250_000  # of a fit's share of the budget
-_NARROW = 150  # columns; past that, screening may give each fold other ones
-
-
-class Columns:
-    """The table's columns that preprocessing passes on unchanged, the most useful first."""
-
-    def __init__(self, context: Context) -> None:
-        self.context, self.gains, self.sample = context, context.features, context.profile.sample
-        scored = context.evidence.score_of(context.base)
-        passed = scored.outputs["preprocessing"] if scored else {}
-        if len(context.task.columns) > _NARROW >= len(passed):
-            passed = {}
-        dtypes = self.sample.dtypes
-        usable = [
-            column
-            for column in context.profile.columns
-            if (facts := passed.get(column.name))
-            and facts["dtype"] == str(dtypes[column.name])
-            and facts["distinct"] > 1
-        ]
-        self._columns = sorted(usable, key=lambda column: -self.gains.get(column.name, 0))
-
-    def of(self, *kinds: str) -> list[ColumnProfile]:
-        return [column for column in self._columns if column.kind in kinds and column.distinct]
-
-    @property
-    def labels(self) -> list[ColumnProfile]:
-        """Those with many values."""
-        return [c for c in self.of("categorical", "text", "identifier") if c.distinct > _MANY]
-
-    @property
-    def counted(self) -> list[str]:
-        """The columns, new ones too, by which the stack's built-in plans have grouped the rows."""
-        plans = (plan for plan in self.context.base.stack if plan.source == "builtin")
-        return [key for plan in plans for key in declared(plan.code).get("KEYS", ())]
-
-    def covariates(self, keys: Sequence[str] = ()) -> list[str]:
-        """The columns that the target effects of `keys` should allow for."""
-        plain = self.of("numeric", "boolean", "categorical")
-        few = (c.name for c in plain if c.kind != "categorical" or c.distinct <= _MANY)
-        return [name for name in few if name not in keys][:10] + self.counted
-
-
-@dataclass(frozen=True)
-class Proposal:
-    why: str = ""  # by default, the template's docstring
-    constants: dict[str, Any] = field(default_factory=dict)  # for the template
 
 
 @dataclass(frozen=True)
@@ -71,6 +19,7 @@ class Idea:
     name: str  # of its template in plans/
     propose: Callable[[Columns], Proposal | None]  # None where the table does not call for it
     likely: bool = False  # it seldom fails to help, so it is tried however short the time
+    presumed: bool = False  # as in a plan
     selects: bool = False
 
 
@@ -90,7 +39,7 @@ def _structure(columns: Columns) -> Proposal | None:
             keys.append(column.name)
         for part in parts_of(column.name, cells):
             parts[part.name] = (column.name, part.pattern, part.kind)
-            if part.distinct > 2 * _MANY and part.repeated > 0.15:
+            if part.distinct > 2 * MANY and part.repeated > 0.15:
                 keys.append(part.name)
     keys = keys[:_MOST_KEYS]
     reasons = [
@@ -110,18 +59,36 @@ def _trend(columns: Columns) -> Proposal | None:
     return Proposal(constants={"TIME": context.time_column}) if wanted else None
 
 
-def _text(columns: Columns) -> Proposal | None:
-    context, texts = columns.context, []
-    allowed = _MOST_TEXT_BYTES_A_SECOND * context.time.pace
-    for column in sorted(columns.labels, key=lambda column: column.kind != "text"):
-        cells = columns.sample[column.name].dropna().iloc[:1000]
-        words = sum(len(WORD.findall(cell[:2000])) for cell in cells) / max(1, len(cells))
-        size = cells.str.len().mean() * context.rows * column.distinct / len(columns.sample)
-        if (column.kind == "text" or words >= 2.5) and size <= allowed:
-            texts.append((column.name, 16 if words > 8 else 8))
-            allowed -= size
-    why = f"{len(texts[:4])} columns hold words, and rows that share words may be alike."
-    return Proposal(why, {"TOPICS": dict(texts[:4])}) if texts else None
+def _crosses(columns: Columns) -> Proposal | None:
+    rows = len(columns.sample)
+    keys = [
+        c for c in columns.of("categorical", "boolean", "date", "numeric") if c.distinct <= rows / 6
+    ]
+    keys += [column for column in columns.entities if column not in keys]
+    keys.sort(key=lambda column: -columns.gain(column.name))
+    if len(keys) < 2 or columns.context.rows < 500:
+        return None
+    names = [column.name for column in keys[:12]]
+    return Proposal(constants={"COLUMNS": names, "COVARIATES": columns.plain[:16]})
+
+
+def _crosses_of_labels(columns: Columns) -> Proposal | None:
+    return _crosses(columns) if columns.entities else None
+
+
+def _contrasts(columns: Columns) -> Proposal | None:
+    numbers = {c.name: c.stats for c in columns.of("numeric")[:12] if c.distinct > 30}
+    alike = columns.sample[list(numbers)].iloc[:2000].rank().corr()
+    pairs = [(a, b) for a, b in combinations(numbers, 2) if 0.8 < alike[a][b] < 0.99999]
+    ratios, differences = [], []
+    for a, b in sorted(pairs, key=lambda pair: -alike[pair[0]][pair[1]])[:5]:
+        first, second = numbers[a], numbers[b]
+        if min(first["min"], second["min"]) >= 0 and min(first["skew"], second["skew"]) > 0.5:
+            ratios.append([a, b])
+        elif 0.5 < first["std"] / second["std"] < 2:
+            differences.append([a, b])
+    values = {"RATIOS": ratios, "DIFFERENCES": differences}
+    return Proposal(constants=values) if ratios or differences else None
 
 
 def _totals(columns: Columns) -> Proposal | None:
@@ -194,14 +161,25 @@ def _selection(columns: Columns) -> Proposal | None:
     return Proposal(why, {"COUNT": max(8, used)})
 
 
-IDEAS = [  # in the order of trying
+IDEAS = [  # in the order of trying; one that is listed twice is likely only on some tables
     Idea("trend", _trend, likely=True),
+    Idea("quantities", cell_ideas.quantities, likely=True, presumed=True),
+    Idea("clocks", cell_ideas.clocks, likely=True, presumed=True),
+    Idea("contrasts", _contrasts, likely=True),
+    Idea("history", cell_ideas.history, likely=True),
+    Idea("embeddings", text_ideas.embeddings, likely=True, presumed=True),
+    Idea("linear", text_ideas.linear, likely=True, presumed=True),
+    Idea("text", text_ideas.unread_text, likely=True),
+    Idea("crosses", _crosses_of_labels, likely=True),
+    Idea("places", cell_ideas.places, likely=True, presumed=True),
     Idea("structure", _structure, likely=True),
-    Idea("text", _text, likely=True),
+    Idea("lists", cell_ideas.lists, likely=True),
     Idea("totals", _totals),
     Idea("arithmetic", _arithmetic),
     Idea("repeated_values", _repeated_values),
     Idea("pairs", _pairs, likely=True),
+    Idea("crosses", _crosses),
+    Idea("text", text_ideas.text),
     Idea("group_means", _group_means),
     Idea("selection", _selection, selects=True),
 ]

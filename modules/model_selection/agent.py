@@ -10,6 +10,7 @@ from spio.modules.model_selection import families
 # Rows from which a family cannot match trees that go on gaining for long. Below that, such gains
 # may come from near twins among the rows, which suit a forest.
 _COARSE = {"additive": 2500, "forest": 12_000}
+_FAR_AHEAD = 0.1  # of the loss, which no other family makes up without those features
 _LEADERS = 3  # families that are also tried on the runner-up features
 
 
@@ -58,13 +59,17 @@ def _learnt_closely(context: Context) -> bool:
 
 
 def _runner_up(context: Context, used: set[Plan | None]) -> Plan | None:
-    """The plain features if the best are not; otherwise the nearest miss."""
-    gains = context.evidence.gains
+    """The plain features if the best are not far ahead of them; otherwise the nearest miss."""
+    gains, stack = context.evidence.gains, context.base.stack
+    ahead = {
+        plan: sum(gains.get(p.id, 0.0) for p in stack[at + 1 :]) for at, plan in enumerate(stack)
+    }
     plans = [
         plan
         for scored in context.evidence.scored
         if scored.path["preprocessing"] == context.base["preprocessing"]
         and (plan := scored.path["feature_engineering"]) not in used
         and gains.get(plan.id, 0.0) > -0.01
+        and ahead.get(plan, ahead.get(plan.parent or plan, 0.0)) < _FAR_AHEAD
     ]
     return max(plans, key=lambda plan: (plan.baseline, gains.get(plan.id, 0.0)), default=None)

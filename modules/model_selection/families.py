@@ -14,9 +14,9 @@ from pathlib import Path
 from shutil import which
 from typing import Any
 
-from spio.core.source import declared
 from spio.modules.agent import Context
 from spio.modules.template import rationale, render
+from spio.runtime.source import declared
 
 _SMALL_ROWS = 2500
 _MANY_CLASSES = 30

@@ -1,16 +1,22 @@
 """Plans how the table and the target are prepared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from spio.core.plan import Plan
+from spio.core.plan import Plan, PlanPath
 from spio.core.task import VERY_WIDE
 from spio.modules.agent import BuiltinAgent, Context
+from spio.modules.preprocessing import recodings
+from spio.modules.preprocessing.recodings import Recoding
 from spio.modules.template import render
+from spio.runtime.source import declared
 
 # These thresholds only decide what is worth a race. They were set by hand, and not measured singly.
 _WIDE = 150  # columns
+_CHEAP = 1000  # rows
 _SKEWED = 0.7
+_SMOOTH = ("gaussian_process", "mlp", "additive", "discriminant")
+_RECODE = declared(render("preprocessing/plans/recode.py")).keys()
 
 
 class PreprocessingAgent(BuiltinAgent):
@@ -20,7 +26,11 @@ class PreprocessingAgent(BuiltinAgent):
         values: dict[str, Any] = {}
         why = "Drops constant columns, and leaves blanks and categories to the models."
         if context.metric == "rmsle":
-            name, template, values = "log_target", "power_target", {"POWER": 0.0, "SHIFT": 1.0}
+            name, template, values = (
+                "log_target",
+                "power_target",
+                {"TARGET": {"power": 0.0, "shift": 1.0}},
+            )
             why = "The metric compares logarithms, so the models learn log(1 + target)."
         elif len(context.task.columns) > VERY_WIDE:
             name = template = "univariate_filter"
@@ -34,7 +44,46 @@ class PreprocessingAgent(BuiltinAgent):
             Plan("preprocessing", name, _code(template, values), why, round=context.round)
             for name, template, values, why in _ideas(context)
         ]
+        # They seldom win, so they must cost little. Later, the features would be fitted again too.
+        if context.round == 1 and (context.rows < _CHEAP or context.can_gamble(times=4)):
+            plans += _recodings(context, recodings.for_any_model(context))
         return [plan for plan in plans if plan.id not in context.evidence.plans]
+
+    def variants(self, context: Context) -> list[Plan]:
+        """Recodings for the best model that is not made of trees."""
+        evidence = context.evidence
+        smooth = (p for p in evidence.finished[:3] if p["model_selection"].name in _SMOOTH)
+        judge = next((path for path in smooth if path.builtin), None)
+        if judge is None or context.round == 1 or not context.can_gamble(judge):
+            return []
+        earlier = [plan for plan in evidence.plans_of("preprocessing") if not plan.baseline]
+        tried = {plan.name for plan in earlier if plan.judge}
+        plans = _recodings(context, recodings.for_smooth_models(context), judge)
+        room = self._count - sum(plan.round == context.round for plan in earlier)
+        return self._reviewed([plan for plan in plans if plan.name not in tried][: max(0, room)])
+
+
+def _recodings(
+    context: Context, ideas: Iterable[Recoding], judge: PlanPath | None = None
+) -> list[Plan]:
+    """Each is added to what the path's preprocessing does already, if that is of its kind."""
+    present = declared((judge or context.base)["preprocessing"].code)
+    if not present.keys() <= _RECODE or len(context.task.columns) > _WIDE:
+        return []
+    kept = {name: value for name, value in present.items() if value}
+    return [
+        Plan(
+            "preprocessing",
+            name,
+            _code("recode", kept | values),
+            why,
+            None,
+            context.round,
+            judge=judge,
+        )
+        for name, values, why in ideas
+        if not kept.keys() & values.keys()
+    ]
 
 
 def _code(template: str, values: dict[str, Any]) -> str:
@@ -53,13 +102,13 @@ def _ideas(context: Context) -> Iterator[tuple[str, str, dict[str, Any], str]]:
         yield "all_columns", "clean", {}, "There is time to try the columns that were filtered out."
     if target.get("skew", 0) > _SKEWED and target["min"] >= 0:
         why = f"The target is never negative and has a long tail (skew {target['skew']:.1f})"
-        room = {"HEADROOM": 3.0} if context.time_column else {}  # for a trend to go on
+        room = {"headroom": 3.0} if context.time_column else {}  # for a trend to go on
         if target["skew"] > 1.2 and target["min"] > 0.03 * target["median"]:
             why += "; on a log scale, effects that multiply add up."
-            yield "log_target", "power_target", {"POWER": 0.0, **room}, why
+            yield "log_target", "power_target", {"TARGET": {"power": 0.0, **room}}, why
         else:
             why += "; its square root is more even."
-            yield "root_target", "power_target", {"POWER": 0.5, **room}, why
+            yield "root_target", "power_target", {"TARGET": {"power": 0.5, **room}}, why
     gains = context.features
     codes = [
         column.name

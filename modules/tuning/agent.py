@@ -17,13 +17,19 @@ _BASELINE = '''"""Leaves the model with the settings that its plan gives it."""
 
 SETTINGS = {}
 '''
+DEFAULTS = Plan(
+    "tuning",
+    "defaults",
+    _BASELINE,
+    "The model's own starting settings, which suit the table's size.",
+    baseline=True,
+)
 
 
 class TuningAgent(BuiltinAgent):
     @staticmethod
     def baseline(context: Context) -> Plan:
-        why = "The model's own starting settings, which suit the table's size."
-        return Plan("tuning", "defaults", _BASELINE, why, baseline=True)
+        return DEFAULTS
 
     def candidates(self, context: Context) -> list[Plan]:
         """One for each model. The baseline is kept hasty to judge features, so it gains most."""

@@ -25,10 +25,12 @@ from spio.core.settings import Settings
 from spio.core.settings.files import settings_from
 from spio.core.settings.keys import flattened
 from spio.data.target import MIN_ROWS
-from spio.harness.predicting import predict
+from spio.harness.predicting import features, predict
 from spio.output.held_run import HeldRun
 from spio.output.run_folder import Run
+from spio.output.summary import best_member
 from spio.runtime.errors import InputError
+from spio.runtime.model import Model
 from spio.workers.local import warm_up
 
 if TYPE_CHECKING:
@@ -96,6 +98,16 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         why = "the model was fitted in Python, where its `importance` method measures it"
         self._held.save(Path(folder).expanduser(), lambda run: write_report(run, unmeasured=why))
+
+    def features(self, X: Any) -> pd.DataFrame:
+        """The columns that the best pipeline in the model makes of these rows.
+
+        Those that were learnt from the target have seen the labels of the training rows.
+        """
+        rows, model = self._conformed(X), self._held.model
+        best = model.members[best_member(self.summary_, self.leaderboard_)]
+        made = features(Model((best,)), rows)
+        return made.set_axis(X.index if isinstance(X, pd.DataFrame) else rows.index)
 
     def importance(self, X: Any, y: Any) -> pd.DataFrame:
         """How much worse the score gets as each column is shuffled. Best on rows it never saw."""

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from spio.cli.terminal import complain
 from spio.core import __version__
-from spio.core.source import declared
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.phrases import did_you_mean
+from spio.runtime.source import declared
 
 # Until here the interpreter only computed. A process's age would also count whatever the shell
 # did before it exec'ed us.
@@ -24,6 +24,7 @@ COMMANDS = {
     "fit": "Search for the best pipelines for a table, and save the model",
     "predict": "Predict new rows",
     "evaluate": "Score a model on labelled rows",
+    "try": "Measure one plan of yours on a run's best pipeline",
     "report": "Write a run's report.html in full",
     "explain": "Show which columns matter, or why one row got its prediction",
     "export": "Write a run as a folder of code that works without spio",

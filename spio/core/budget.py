@@ -29,6 +29,7 @@ class Allowance:
     for_gambles: float  # to try one prefix that will probably not help
     # Seconds of the budget
     deadline: float  # the search ends when this many are spent
+    for_embeddings: float  # of all the texts
     written_fit: float  # that an LLM is told to keep a fit within
     smoke_test: float  # for one run of generated code on a sample
     failures: float  # that an LLM's failing plans may use in all

@@ -95,10 +95,10 @@ class Evidence:
         return [plan for plan in self.plans.values() if plan.module == module]
 
     def path_for(self, plan: Plan) -> PlanPath:
-        """The plan and its ancestors, continued with the base's plans of the later modules."""
-        at = MODULES.index(plan.module)
-        last = plan.followed_by(*(p for p in self.base.plans if MODULES.index(p.module) > at))
-        return PlanPath(last.lineage, fixed_settings(last))
+        """The plan and its ancestors, continued with the later plans of its judge or the base."""
+        at, later = MODULES.index(plan.module), (plan.judge or self.base).plans
+        last = plan.followed_by(*(p for p in later if MODULES.index(p.module) > at))
+        return PlanPath(last.lineage, plan.judge.params if plan.judge else fixed_settings(last))
 
     def add(self, plan: Plan) -> None:
         for new in plan.lineage:

@@ -47,6 +47,10 @@ class Plan:
     baseline: bool = False
     source: Literal["builtin", "llm", "user"] = "builtin"
     selects: bool = False  # a feature plan that only leaves columns out
+    # It helps other models more than the trees that judge it, so any gain at all keeps it.
+    presumed: bool = field(default=False, compare=False)
+    # For preprocessing that trees would not notice: the path on whose model it is judged.
+    judge: "PlanPath | None" = field(default=None, repr=False, compare=False)
 
     @cached_property
     def id(self) -> str:

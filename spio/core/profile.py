@@ -1,7 +1,7 @@
 """A description of the table, which planners read in place of the table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ class ColumnProfile:
     missing: float  # a share
     distinct: int
     stats: Mapping[str, float]  # numbers: min, median, max, mean, std, skew, zeros, whole
+    unit: str = ""  # that followed its numbers in the file
+    unread: tuple[str, ...] = ()  # some cells with digits that are blank for not being numbers
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def profile(task: Task, table: Table) -> Profile:
     numeric = [name for name, kind in task.columns.items() if kind in ("numeric", "boolean")]
     numbers = dict(zip(numeric, sample[numeric].to_numpy(float).T, strict=True))
     columns = tuple(
-        _quantity(name, kind, numbers[name])
+        replace(_quantity(name, kind, numbers[name]), **table.written.get(name, {}))
         if name in numbers
         else _other(name, kind, sample[name])
         for name, kind in task.columns.items()

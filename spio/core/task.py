@@ -1,14 +1,15 @@
 """What is to be learnt, and the rows to learn it from."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from spio.core.source import declared
+from spio.runtime.embeddings import embeddings_asked, with_embeddings
 from spio.runtime.originals import DECLARATION, SUFFIX, with_originals
+from spio.runtime.source import declared
 
 TaskKind = Literal["binary", "multiclass", "regression"]
 ColumnKind = Literal["numeric", "boolean", "categorical", "date", "text", "identifier"]
@@ -41,6 +42,8 @@ class Table:
     times: np.ndarray | None = None  # numbers that grow with time
     # Reads these features again, as they were written: every row of the table that `rows` counts.
     read_cells: Callable[[tuple[str, ...]], Mapping[str, pd.Series]] | None = None
+    # How numbers were written, by column: the `unit` and `unread` of its profile.
+    written: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -51,16 +54,19 @@ class Table:
             for values in (self.weights, self.groups, self.times)
         )
         X = self.X.iloc[positions].reset_index(drop=True)
-        return Table(
-            X, self.y[positions], self.rows[positions], weights, groups, times, self.read_cells
-        )
+        y, rows = self.y[positions], self.rows[positions]
+        return replace(self, X=X, y=y, rows=rows, weights=weights, groups=groups, times=times)
 
     def for_plans(self, codes: Iterable[str]) -> "Table":
-        """With the original cells that these plans ask for after the features, if they ask."""
-        if not (self.read_cells and (names := originals_asked(codes, self.X.columns))):
-            return self
-        cells = {name: column.take(self.rows) for name, column in self.read_cells(names).items()}
-        return replace(self, X=with_originals(self.X, cells))
+        """With what these plans ask for after the features: original cells, and embeddings."""
+        X, codes = self.X, list(codes)
+        if self.read_cells and (names := originals_asked(codes, X.columns)):
+            cells = {
+                name: column.take(self.rows) for name, column in self.read_cells(names).items()
+            }
+            X = with_originals(X, cells)
+        X = with_embeddings(X, embeddings_asked(codes))
+        return self if X is self.X else replace(self, X=X)
 
 
 def originals_asked(codes: Iterable[str], features: Iterable[str]) -> tuple[str, ...]:

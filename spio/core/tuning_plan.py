@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spio.core.plan import Plan
-from spio.core.source import declared
+from spio.runtime.source import declared
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -130,12 +131,13 @@ def prepare(
         lists,
     )
     read_cells = _cell_reader(source, whole, schema, read_options(data))
+    written = {name: _written(converted) for name, converted in screened.features.items()}
 
     def table(part: np.ndarray) -> Table:
         every = len(part) == len(raw.frame)
         X = as_frame(features if every else {n: v[part] for n, v in features.items()}, len(part))
         weights, groups, times = governed.of(part)
-        return Table(X, target.y[part], places[part], weights, groups, times, read_cells)
+        return Table(X, target.y[part], places[part], weights, groups, times, read_cells, written)
 
     kinds = cast(dict[str, ColumnKind], schema.kinds)
     return Prepared(
@@ -158,6 +160,11 @@ def read_hints(data: DataSettings, memory_gb: float | None = None) -> Hints:
     text += [data.target] if data.target and data.task != "regression" else []
     hints = Hints(tuple(filter(None, names)), tuple(text))
     return hints if memory_gb is None else replace(hints, memory=memory_gb * 1e9)
+
+
+def _written(converted: Converted) -> dict[str, Any]:
+    unread = (text for text in converted.unread if any(map(str.isdigit, text)))
+    return {"unit": converted.column.unit, "unread": tuple(islice(unread, 500))}
 
 
 def _split_column(raw: RawTable, roles: Roles, role: str) -> Column:

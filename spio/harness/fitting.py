@@ -9,35 +9,62 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from spio.runtime.encoding import original_names
+from spio.runtime.encoding import encode, original_names
 from spio.runtime.pipeline import (
     Recipe,
     apply_model,
-    apply_prefix,
+    apply_step,
     blame,
     fit_model,
     fit_prefix,
+    split_originals,
 )
 from spio.runtime.plans import load_plan
 
 _DESCRIBED_ROWS = 2000
 
 
-def prepare_features(recipe: Recipe, fold: Path, cache: BinaryIO, describe: bool) -> dict[str, Any]:
-    """Fit a path's prefix, and cache its output for every model that follows it."""
-    with fold.open("rb") as stream:
-        X, labels, held = pickle.load(stream)
-    prefix, frames = fit_prefix(recipe, X, labels)
+def prepare_features(
+    recipe: Recipe,
+    fold: Path,
+    cache: BinaryIO,
+    describe: bool,
+    begun: Path | None = None,
+    checkpoint: BinaryIO | None = None,
+) -> dict[str, Any]:
+    """Fit a path's prefix, and cache its output for every model that follows it.
+
+    `checkpoint` receives all but the last step, from which a longer stack can be `begun`.
+    """
+    X, labels, held = pickle.loads(fold.read_bytes())
+    for step in recipe.transformers:
+        with blame(step):
+            load_plan(recipe.code[step])
+    *earlier, applied, seconds = pickle.loads(begun.read_bytes()) if begun else (None, 0.0)
+    prefix, frames = fit_prefix(recipe, X, labels, begun=tuple(earlier) or None)
+    held, originals = split_originals(prefix, held)
+    held, steps = (
+        held if applied is None else applied,
+        [s for s in recipe.transformers if s in frames],
+    )
+    for step in steps if len(held) else ():
+        if checkpoint and step == steps[-1]:
+            kept = {key: part for key, part in prefix.items() if key not in (step, "encoding")}
+            pickle.dump((kept, frames[steps[-2]], held, seconds), checkpoint, protocol=5)
+        start = time.perf_counter()
+        held = apply_step(prefix, step, held, originals)
+        seconds += time.perf_counter() - start
     start = time.perf_counter()
-    held = apply_prefix(prefix, held) if len(held) else frames["encoded"].iloc[:0]
-    seconds = time.perf_counter() - start
+    with blame(steps[-1]):
+        held = encode(held, prefix["encoding"]) if len(held) else frames["encoded"].iloc[:0]
+    seconds += time.perf_counter() - start
     with blame("feature_engineering"):
         fitted = pickle.dumps(prefix)
     # Models need no more of the prefix than this, and a text vocabulary is slow to load.
     slim = {key: prefix[key] for key in ("target", "offsets")}
     slim["names"] = original_names(prefix["encoding"])
     joblib.dump((frames["encoded"], labels, held, pickle.dumps(slim)), cache)
-    outputs = {step: _describe(frames[step]) for step in recipe.transformers} if describe else {}
+    outputs = {step: _describe(frames[step]) for step in steps} if describe else {}
     return {"fitted": fitted, "outputs": outputs, "predict_seconds": seconds}
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from spio.runtime.errors import PlanError
 from spio.runtime.model import Model
@@ -20,7 +21,7 @@ def predict(model: Model, X: pd.DataFrame) -> np.ndarray:
 
 
 def predict_in_workers(executor: Executor, model: Model, X: pd.DataFrame) -> np.ndarray:
-    count = max(1, min(executor.jobs, len(X) // _ROWS_A_WORKER))
+    X, count = model.embedded(X), max(1, min(executor.jobs, len(X) // _ROWS_A_WORKER))
     jobs = [
         Job(
             f"{__name__}:_predict",
@@ -38,6 +39,24 @@ def predict_in_workers(executor: Executor, model: Model, X: pd.DataFrame) -> np.
             raise PlanError(ending.step or "model_selection", ending.reason)
         parts.append(np.asarray(ending.value, dtype=float))
     return np.concatenate(parts)
+
+
+def features(model: Model, X: pd.DataFrame) -> pd.DataFrame:
+    """Those of an LLM's code come back from its worker as Arrow data, which holds no code."""
+    if not model.generated:
+        return model.features(X)
+    given = {"model": model, "X": model.embedded(X)}
+    with LocalExecutor(1) as executor:
+        ending = executor.run(
+            Job(f"{__name__}:_features", given, _SECONDS + _SECONDS_A_ROW * len(X), True)
+        )
+    if not isinstance(ending, Done):
+        raise PlanError(ending.step or "feature_engineering", ending.reason)
+    return pa.ipc.open_stream(ending.value).read_all().replace_schema_metadata().to_pandas()
+
+
+def _features(model: Model, X: pd.DataFrame) -> bytes:
+    return bytes(pa.ipc.serialize_pandas(model.features(X), nthreads=1, preserve_index=False))
 
 
 def _predict(model: Model, X: pd.DataFrame) -> np.ndarray:

@@ -100,17 +100,34 @@ class Scorer:
         scale = max(abs(share @ before), 1e-300)
         return Gain(float(mean / scale), float(noise / scale))
 
+    def metric_gain(self, new: np.ndarray, old: np.ndarray) -> Gain:
+        """By the user's metric, whose error is its distance from the right answers' score."""
+        truth = self.y if new.ndim == 1 else np.eye(new.shape[1])[self.y]
+        options = [(each, self.class_factors(each)) for each in (new, old)] + [(truth, None)]
+
+        def share(rows: np.ndarray) -> float:
+            after, before, best = (self._score(rows, *option) for option in options)
+            return (before - after) / (before - best) if before != best else 0.0
+
+        return Gain(share(np.arange(len(self.y))), self._jackknife(share))
+
     def spread(self, predictions: np.ndarray, factors: Sequence[float] | None = None) -> float:
-        """The score's standard error, by a jackknife over twenty random blocks of rows."""
+        """The score's standard error."""
+        return self._jackknife(lambda rows: self._score(rows, predictions, factors))
+
+    def _score(
+        self, rows: np.ndarray, predictions: np.ndarray, factors: Sequence[float] | None
+    ) -> float:
+        weights = None if self.weights is None else self.weights[rows]
+        return self.metric.score(self.y[rows], predictions[rows], weights, factors)
+
+    def _jackknife(self, measure: Callable[[np.ndarray], float]) -> float:
+        """A standard error, from leaving out each of twenty random blocks of rows."""
         count = self.clusters.max() + 1
         blocks = (np.random.default_rng(0).permutation(count) % 20)[self.clusters]
-        scores = []
-        for block in np.unique(blocks) if count > 1 else ():
-            rest = blocks != block
-            weights = None if self.weights is None else self.weights[rest]
-            scores.append(self.metric.score(self.y[rest], predictions[rest], weights, factors))
-        scores = [score for score in scores if math.isfinite(score)]
-        return float(np.std(scores) * np.sqrt(len(scores) - 1)) if scores else 0.0
+        values = [measure(blocks != block) for block in np.unique(blocks) if count > 1]
+        values = [value for value in values if math.isfinite(value)]
+        return float(np.std(values) * np.sqrt(len(values) - 1)) if values else 0.0
 
 
 def best_factors(proba: np.ndarray, loss: Callable[[Factors], float]) -> Factors:

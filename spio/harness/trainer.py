@@ -13,16 +13,17 @@ from msgspec import convert
 
 from spio.core.evidence import Failed
 from spio.core.journal import Journal
-from spio.core.plan import PlanPath
-from spio.core.source import declared
+from spio.core.plan import PlanPath, digest
 from spio.core.task import Table, Task, originals_asked
 from spio.harness.costs import Costs
 from spio.harness.dispatch import Action, Dispatcher
 from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.metrics import Metric
 from spio.harness.store import Features, FitStore, Trained
+from spio.runtime.embeddings import embeddings_asked
 from spio.runtime.model import Fit, Member
 from spio.runtime.pipeline import Labels, Recipe
+from spio.runtime.source import declared
 from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
 
 Need = tuple[PlanPath, int]
@@ -69,6 +70,7 @@ class Trainer:
         self.trained: dict[tuple[str, int], Trained] = {}  # by path key and fold
         self._failures: dict[str, Failed] = {}  # by prefix key or path key
         self._cached: set[tuple[str, int]] = set()
+        self._checkpoints: dict[str, Features] = {}  # stacks that others can go on from
         self.costs = Costs(folds, len(table), self.features, self.trained, self._cached)
         self._retried: set[tuple[str, int]] = set()
         self._active: set[tuple[str, int]] = set()
@@ -183,6 +185,12 @@ class Trainer:
             "cache": Output(features),
             "describe": fold == first_of(fold),
         }
+        *shared, _ = (f"begun-{fold}-{digest(codes)}" for codes in _beginnings(path))
+        if begun := next((name for name in reversed(shared) if name in self._checkpoints), None):
+            arguments["begun"] = Input(begun)
+        builtin = all(plan.source == "builtin" for plan in path.prefix)
+        if builtin and shared[1:] and shared[-1] != begun and fold in self.folds.race:
+            arguments["checkpoint"] = Output(shared[-1])
         confined = any(plan.source == "llm" for plan in path.prefix)
         job = Job(
             f"{_FITTING}:prepare_features", arguments, self._deadlines.job_seconds(path), confined
@@ -191,8 +199,14 @@ class Trainer:
         if isinstance(ending, Stopped):
             return self._fail(key, path, fold, job, ending, _least_proven(path))
         value = {**ending.value, "seconds": ending.seconds}
+        if begun:
+            earlier = self._checkpoints[begun]
+            value["seconds"] += earlier.seconds
+            value["outputs"] = earlier.outputs | value["outputs"]
         self._store.put(f"prefix-{key}-{fold}", value)
         self.features[key, fold] = convert(value, Features)
+        if "checkpoint" in arguments:
+            self._checkpoints[shared[-1]] = self.features[key, fold]
         self._cached.add((key, fold))
         self._journal.append("features", prefix=key, fold=fold, seconds=round(ending.seconds, 3))
 
@@ -268,7 +282,7 @@ class Trainer:
         """A fold's rows, sent once for all the jobs that read them."""
         codes = [plan.code for plan in path.prefix]
         asked = originals_asked(codes, self.task.columns)
-        key = "-".join(map(str, ["rows", fold, *map(list(self.task.columns).index, asked)]))
+        key = f"rows-{fold}-{digest(asked, embeddings_asked(codes))}"
         with self._writing:
             if key not in self._sent:
                 table = self.table.for_plans(codes)
@@ -290,6 +304,12 @@ class Trainer:
                     self.features[prefix, fold] = convert(value, Features)
                 if (value := self._store.get(f"model-{key}-{fold}")) is not None:
                     self.trained[key, fold] = convert(value, Trained)
+
+
+def _beginnings(path: PlanPath) -> list[list[Any]]:
+    """The first step before the model, the first two, and so on."""
+    steps = [(plan.code, plan.source) for plan in path.prefix]
+    return [steps[:count] for count in range(1, len(steps) + 1)]
 
 
 def _least_proven(path: PlanPath) -> str:

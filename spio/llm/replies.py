@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from spio.runtime.source import parsed
+
 _TAGS = "think|thinking|thought|reasoning"
 _FENCE = re.compile(r"^(?P<lead>.*?)(?P<mark>`{3,}|~{3,})[ \t]*(?P<language>[\w+-]*)[^`]*$")
 _CODE_START = re.compile(
@@ -69,7 +71,7 @@ def syntax_tree(code: str) -> ast.Module:
     """Raises SyntaxError for whatever cannot be parsed, and keeps quiet about the rest."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
+            return parsed(code)
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error)) from None
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from spio.core.plan import MODULES, Module
-from spio.core.source import bound_name
 from spio.llm.replies import Block, code_blocks, json_values, syntax_tree, without_thinking
+from spio.runtime.source import bound_name
 
 _RATIONALE_LENGTH = 600
 _HEADING = re.compile(r"^(?:#{1,6} +(.+)|\*\*(.+)\*\*:?) *$", re.M)

@@ -17,6 +17,7 @@ from spio.core.plan import MODULES, PlanPath
 from spio.core.task import Table, Task
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
+from spio.runtime.embeddings import embeddings_asked
 from spio.runtime.model import Model
 from spio.runtime.phrases import counted
 from spio.runtime.storage import FORMAT
@@ -38,9 +39,28 @@ def describe_choice(model: Model, paths: Sequence[PlanPath], evidence: Evidence)
     return {
         "members": [{"weight": member.weight, "plans": path.ids} for member, path in members],
         "stacked": model.stacker is not None,
+        "text_models": text_models(model),
         "plans": plans,
         "versions": {"spio": __version__, **library_versions()},
     }
+
+
+def best_member(summary: Mapping[str, Any], leaderboard: pd.DataFrame) -> int:
+    """The place among the model's members of the one that scored best by itself."""
+    top = leaderboard[leaderboard["weight"] > 0].iloc[0]
+    gaps = [
+        (
+            any(top[module] != plan for module, plan in member["plans"].items()),
+            abs(member["weight"] - top["weight"]),
+        )
+        for member in summary["members"]
+    ]
+    return gaps.index(min(gaps))
+
+
+def text_models(model: Model) -> list[str]:
+    """The pretrained models that it needs to predict."""
+    return sorted({name for name, _ in embeddings_asked(model.codes).values()})
 
 
 def path_plans(summary: Mapping[str, Any], ids: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -13,7 +13,8 @@ import pandas as pd
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from .pipeline import Labels, Recipe, apply_model, apply_prefix, fit_model, fit_prefix
+from .embeddings import embeddings_asked, with_embeddings
+from .pipeline import Labels, Recipe, apply_model, apply_prefix, engineered, fit_model, fit_prefix
 from .plans import load_plan
 from .stacking import Stacker, scores
 from .trees.boosters import whole_estimator
@@ -60,6 +61,10 @@ class Model:
         """Of the plans that come before the members' models."""
         return [m.recipe.code[step] for m in self.members for step in m.recipe.transformers]
 
+    def embedded(self, X: pd.DataFrame) -> pd.DataFrame:
+        """With the embeddings that its plans take. A confined worker could not compute them."""
+        return with_embeddings(X, embeddings_asked(self.codes))
+
     def predict(self, X: pd.DataFrame, threads: int | None = None) -> np.ndarray:
         """Values, or class probabilities, for rows that the schema has conformed."""
         classes = self.members[0].recipe.n_classes
@@ -69,8 +74,9 @@ class Model:
         with _one_blas_thread(len(X)), ThreadPoolExecutor(threads or cpu_count()) as pool:
             for start in range(0, len(X), size):
                 rows = slice(start, start + size)
+                batch = self.embedded(X.iloc[rows])
                 features = {
-                    blob: pool.submit(apply_prefix, self._opened[blob], X.iloc[rows])
+                    blob: pool.submit(apply_prefix, self._opened[blob], batch)
                     for blob in dict.fromkeys(fit.prefix for _, fit in fits)
                 }
                 parts = [
@@ -88,8 +94,12 @@ class Model:
     def estimators(self, X: pd.DataFrame) -> Iterator[tuple[Member, Any, pd.DataFrame]]:
         """Each fit's member, its estimator with any `booster_`, and its features for these rows."""
         for member, fit in self._open():
-            features = apply_prefix(self._opened[fit.prefix], X)
+            features = apply_prefix(self._opened[fit.prefix], self.embedded(X))
             yield member, whole_estimator(self._opened[fit.model]), features
+
+    def features(self, X: pd.DataFrame) -> pd.DataFrame:
+        """What the plans of the first member's first fit make of these rows."""
+        return engineered(self._opened[self._open()[0][1].prefix], self.embedded(X))
 
     def _open(self) -> list[tuple[Member, Fit]]:
         for member in self.members:
@@ -115,6 +125,7 @@ class Model:
 
     def retrained(self, X: pd.DataFrame, labels: Labels, threads: int = 1) -> "Model":
         """The same members and weights, each fitted once on all of these rows."""
+        X = self.embedded(X)
         members = (replace(m, fits=(fit_once(m.recipe, X, labels, threads),)) for m in self.members)
         return replace(self, members=tuple(members))
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import embeddings
 from .encoding import Encoding, encode, learn_encoding
 from .errors import PlanError
 from .originals import DECLARATION, SUFFIX, asked_by
@@ -20,6 +21,7 @@ from .splits import make_splits
 from .trees.boosters import fast_estimator, with_fast_trees
 
 INNER_SPLITS = 5
+_SUFFIXES = SUFFIX, embeddings.SUFFIX
 
 Prefix = dict[str, Any]  # the fitted steps before the model
 Originals = Mapping[str, Any]  # arrays of text, by the names that plans know them under
@@ -61,20 +63,29 @@ def transformer_steps(steps: Iterable[str]) -> list[str]:
 
 
 def fit_prefix(
-    recipe: Recipe, X: pd.DataFrame, labels: Labels, threads: int = 1
+    recipe: Recipe,
+    X: pd.DataFrame,
+    labels: Labels,
+    threads: int = 1,
+    begun: tuple[Prefix, pd.DataFrame] | None = None,
 ) -> tuple[Prefix, dict[str, pd.DataFrame]]:
-    """Fit the steps before the model. Also gives the training rows as each step left them."""
-    width = sum(name in recipe.columns or not str(name).endswith(SUFFIX) for name in X.columns)
+    """Fit the steps before the model. Also gives the training rows as each step left them.
+
+    `begun` has the first steps, already fitted on these rows, and what they made of them.
+    """
+    width = sum(name in recipe.columns or not str(name).endswith(_SUFFIXES) for name in X.columns)
     prefix: Prefix = {"target": None, "width": width, "originals": {}}
     X, originals = split_originals(prefix, X)
+    prefix, X = begun or (prefix, X)
     frames = {}
     with _plan_task(recipe, labels, threads, math.inf) as task:
         with blame("preprocessing"):
             plan = load_plan(recipe.code["preprocessing"])
-            if recipe.kind == "regression" and hasattr(plan, "build_target"):
-                prefix["target"] = plan.build_target(task).fit(labels.y.reshape(-1, 1))
+            if recipe.kind == "regression" and hasattr(plan, "build_target") and not begun:
+                target = plan.build_target(task)
+                prefix["target"] = None if target is None else target.fit(labels.y.reshape(-1, 1))
             y = model_target(prefix, labels.y)
-        for step in recipe.transformers:
+        for step in (step for step in recipe.transformers if step not in prefix):
             with blame(step):
                 asked = [name + SUFFIX for name in asked_by(recipe.code[step])]
                 if lacking := [
@@ -84,6 +95,8 @@ def fit_prefix(
                         f"{DECLARATION} must be a literal list of names from task.columns, and "
                         f"cannot have {lacking}."
                     )
+                embedded = embeddings.embeddings_asked([recipe.code[step]])
+                asked += [name + embeddings.SUFFIX for name in embedded]
                 prefix["originals"][step] = asked
                 prefix[step] = load_plan(recipe.code[step]).build(task)
                 # fit_transform cross-fits target encoders; fit().transform() does not.
@@ -97,11 +110,17 @@ def fit_prefix(
 
 
 def apply_prefix(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
+    X = engineered(prefix, X)
+    with blame(transformer_steps(prefix)[-1]):
+        return encode(X, prefix["encoding"])
+
+
+def engineered(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
+    """What the plans make of these rows, before it is encoded."""
     X, originals = split_originals(prefix, X)
     for step in transformer_steps(prefix):
         X = apply_step(prefix, step, X, originals)
-    with blame(step):
-        return encode(X, prefix["encoding"])
+    return X
 
 
 def apply_step(prefix: Prefix, step: str, X: pd.DataFrame, originals: Originals) -> pd.DataFrame:
@@ -114,6 +133,17 @@ def split_originals(prefix: Prefix, X: pd.DataFrame) -> tuple[pd.DataFrame, Orig
     if (width := prefix.get("width", X.shape[1])) >= X.shape[1]:
         return X, {}
     return X.iloc[:, :width], {name: X[name].array for name in X.columns[width:]}
+
+
+def owners(names: Iterable[str]) -> np.ndarray:
+    """For each column, its own place or that of the feature whose cells or embedding it holds.
+
+    >>> owners(["size", "note", "size (original)"]).tolist()
+    [0, 1, 0]
+    """
+    places = {name: place for place, name in enumerate(names)}
+    extras = {f"{name}{suffix}": place for name, place in places.items() for suffix in _SUFFIXES}
+    return np.array([extras.get(name, place) for name, place in places.items()])
 
 
 def model_target(prefix: Prefix, y: np.ndarray) -> np.ndarray:

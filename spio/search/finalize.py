@@ -13,6 +13,7 @@ from spio.core.settings import Settings
 from spio.harness.folds import ALL_ROWS
 from spio.harness.scorer import Scorer
 from spio.harness.trainer import Need
+from spio.runtime.embeddings import embedder, embeddings_asked
 from spio.runtime.model import Model
 from spio.search.leaderboard import leaderboard
 from spio.search.optimizer import (
@@ -114,6 +115,8 @@ class Finalizer:
     def _foresee(self, choice: Choice) -> None:
         threads = min(self._scheduler.jobs, len(choice.folds))
         seconds = predict_seconds(self._trainer, choice) * self._rows / threads
+        models = embeddings_asked(plan.code for path in choice.paths for plan in path.prefix)
+        seconds += self._rows * sum(embedder(name).seconds_a_text for name, _ in models.values())
         self._scheduler.foresee(seconds, self._wanted(choice))
 
     def _wanted(self, choice: Choice) -> list[Need]:

@@ -38,6 +38,8 @@ class Loop:
                 for agent in self.agents[module]:
                     plans = agent.propose(self.context())
                     self.measure(agent, plans)
+            for agent in self.agents.get("preprocessing", ()):
+                self.measure(agent, agent.variants(self.context()))
         self.studies.run()
         return self.finalizer.choose(self.rank, self.mend)
 
@@ -65,7 +67,9 @@ class Loop:
             if scheduler.too_late_for(module):
                 continue
             models = module == "model_selection"
-            early = models and scheduler.features_come_first() and len(self.evidence.plans) > known
+            gaining = any(plan.round == round for plan in self.evidence.base.stack[1:])
+            early = models and len(self.evidence.plans) > known
+            early = early and scheduler.features_come_first(gaining)
             if early and self._preview("feature_engineering"):
                 return
             self.journal.append("stage", round=round, module=module)

@@ -141,10 +141,11 @@ class Race:
         return combine([self.evaluator.oof(path, folds) for path in paths], weights)
 
     def _prefixes(self, plans: Sequence[Plan], paths: Sequence[PlanPath]) -> list[Outcome]:
-        """The baseline model is the cheap learner that judges preprocessing and features."""
-        base, alive = self._evidence.base, list(paths)
+        """The baseline model is the cheap learner that judges plans with no judge of their own."""
+        base, alive = plans[0].judge or self._evidence.base, list(paths)
         outcomes: dict[str, Outcome] = {}
         gains: dict[str, Gain] = {}
+        presumed = {path.key for plan, path in zip(plans, paths, strict=True) if plan.presumed}
         for folds in self._folds.rungs(self._folds.race):
             self._queue((path, fold) for fold in self._folds.race for path in (base, *alive))
             *measured, rival = self.evaluator.measure([*alive, base], folds)
@@ -153,12 +154,22 @@ class Race:
                 o.path for o in measured if isinstance(o, Scored) and isinstance(rival, Scored)
             ]
             gains |= {path.key: self.evaluator.gain(path, base, folds) for path in alive}
-            alive = [path for path in alive if gains[path.key].mean > 0]
+            doubt = {key: _BEHIND * gains[key].noise for key in presumed & gains.keys()}
+            alive = [path for path in alive if gains[path.key].mean > -doubt.get(path.key, 0)]
             if not alive or any(gains[p.key].mean > _CLEAR * gains[p.key].noise for p in alive):
                 break
         self._queue()
-        winners = [p for p in alive if gains[p.key].mean > _BEYOND_NOISE * gains[p.key].noise]
-        for path in sorted(winners, key=lambda path: -gains[path.key].mean):
+        bars = {
+            key: _BEYOND_NOISE * gain.noise for key, gain in gains.items() if key not in presumed
+        }
+        winners = [path for path in alive if gains[path.key].mean > bars.get(path.key, 0)]
+        if (
+            plans[0].judge and winners
+        ):  # they go on as paths of that model, and nothing is built on them
+            self._models([path["model_selection"] for path in winners], winners)
+        for path in sorted(
+            winners if not plans[0].judge else [], key=lambda path: -gains[path.key].mean
+        ):
             # Everything later builds on the winner, so others' code is checked before it leads.
             failures = [] if path.builtin else self.check([path])
             if failures and module_of(failures[0].step) in MODULES[:2]:

@@ -21,10 +21,12 @@ from spio.harness.trainer import Need
 
 # Shares of the budget.
 _FEATURES_FIRST = 0.26  # within which features are settled before any other model is paid for
+_FEATURES_GAINING = 0.38  # the same, while they go on gaining
 _FEATURES_CLOSE = 0.45  # with less than this left, new features come too late for the models
 _SPARE_FOLD = 0.02  # for the chosen paths' fits on each spare fold
 _GATE_KEPT, _GATE_BUILTIN, _GATE_OTHER = 0.05, 0.08, 0.25  # set aside; in all; for one check
 _SMOKE_TEST, _FAILURES = 0.08, 0.3
+_EMBEDDINGS = 0.5  # of what is left
 # Seconds.
 _GATE_SECONDS, _CHOOSING_SECONDS, _SAVING_SECONDS, _LEAST_JOB_SECONDS = 1.4, 0.3, 0.6, 3.0
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
@@ -33,6 +35,7 @@ _UNLIMITED = 86_400.0
 
 _WORK_A_SECOND = 13_000  # see `make_folds`; it leaves room for about ten paths
 _PATIENCE, _PROGRESS = 4, 0.0005  # rounds that may pass without this share off the blend's loss
+_SMALL_ROWS = 1000
 _IDLE_TRIALS, _STUDY_PROGRESS = 60, 0.001  # the same, for the studies
 
 
@@ -66,6 +69,11 @@ class Capacity:
 def usable_rows(seconds: float) -> int:
     """Beyond so many, reading the cells would take the time that is needed to learn from them."""
     return int(max(500_000, 15_000 * seconds))
+
+
+def trial_seconds(fit_seconds: float) -> float:
+    """For the fits of `spio try`. Starting and the gate take about three seconds more."""
+    return 0.17 * fit_seconds - 3.0
 
 
 def report_seconds(seconds: float) -> float:
@@ -106,6 +114,9 @@ class Scheduler:
         self.capacity, self._finishing = capacity, finishing + _CHOOSING_SECONDS
         self._job_limit = max(_LEAST_JOB_SECONDS, self._share(0.25 if folds.core[2:] else 0.6))
         self._vital = False
+        # A small table has time for a whole first round, which shows what each module can give.
+        # Its features get that time back.
+        self._small, self._first_round = len(folds.splits[0][0]) < _SMALL_ROWS, 0.0
         self._gate_spent = 0.0  # on built-in paths
         self._expected: list[Need] = []
         self._wanted: list[Need] = []
@@ -145,6 +156,8 @@ class Scheduler:
         while self.free > 0 and idle < _PATIENCE:
             known = len(evidence.plans)
             yield self.round
+            if self._small and self.round == 1:
+                self._first_round = min(0.7 * self._budget.spent, self._share(_FEATURES_FIRST))
             last = self.round == self._settings.search.rounds
             if last or self.free <= 0 or len(evidence.plans) == known:
                 return
@@ -153,14 +166,20 @@ class Scheduler:
                 lowest, idle = min(loss, lowest), 0 if loss < lowest * (1 - _PROGRESS) else idle + 1
             self.round += 1
 
-    def features_come_first(self) -> bool:
-        """Whether models should wait for more features, lest they be paid for twice."""
+    def features_come_first(self, gaining: bool = False) -> bool:
+        """Whether models should wait for more features, lest they be paid for twice.
+
+        They wait longer for features that are `gaining`: one of this round's has won.
+        """
         search = self._settings.search
-        early = self._budget.spent <= self._share(_FEATURES_FIRST)
+        share = _FEATURES_GAINING if gaining else _FEATURES_FIRST
+        early = self._budget.spent - self._first_round <= self._share(share)
+        early &= self.round > 1 or not self._small
         return early and search.rounds is None and search.planner == "fixed"
 
     def too_late_for(self, module: Module) -> bool:
-        return module in MODULES[:2] and self.round > 1 and self.left < self._share(_FEATURES_CLOSE)
+        late = self.left + self._first_round / 2 < self._share(_FEATURES_CLOSE)
+        return module in MODULES[:2] and self.round > 1 and late
 
     def trials_at_once(self, models_known: bool) -> int:
         """Of the studies. Until other models have been tried, only workers that no race could use.
@@ -209,6 +228,7 @@ class Scheduler:
             for_variants=left - (0.0 if tuned else 0.28 * pace),
             for_gambles=0.07 * left,
             deadline=self._budget.spent + self.left,
+            for_embeddings=_EMBEDDINGS * self.free,
             written_fit=max(0.3, 0.08 * pace / speed),
             smoke_test=max(_LEAST_JOB_SECONDS, self._share(_SMOKE_TEST)),
             failures=self._share(_FAILURES),

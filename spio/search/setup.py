@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from spio.core.evidence import Evidence
 from spio.core.journal import Journal
 from spio.core.plan import MODULES, Module, PlanPath
 from spio.core.profile import profile
-from spio.core.settings import Settings
+from spio.core.settings import SearchSettings, Settings
 from spio.core.task import Table, Task
 from spio.harness.evaluator import Evaluator
 from spio.harness.folds import make_folds
@@ -29,6 +30,8 @@ from spio.modules.agent import Agent, Context, Review
 from spio.modules.earlier_agent import EarlierAgent
 from spio.modules.registry import BUILTIN_AGENTS, baseline_path
 from spio.modules.user_agent import UserAgent
+from spio.runtime.embeddings import LIBRARIES, embedder
+from spio.runtime.errors import InputError
 from spio.runtime.model import Model
 from spio.search import topology
 from spio.search.finalize import Finalizer
@@ -86,12 +89,13 @@ def set_up(
     scheduler = Scheduler(budget, settings, folds, executor.jobs, capacity, finishing, refit)
     evidence = Evidence(journal)
     facts = task, profile(task, table), metric.name, len(folds.splits[0][0]), len(folds.core)
+    text_model = _text_model(task, settings, journal)
 
     def context() -> Context:
         tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))
         time = scheduler.allowance(tuned)
         given = settings.search.catboost, settings.data.time, settings.search.foundation
-        return Context(*facts, evidence, scheduler.round, time, *given)
+        return Context(*facts, evidence, scheduler.round, time, *given, text_model, predict_rows)
 
     evidence.lead(baseline_path(context()))
     review = Reviewer(evidence, budget, journal) if settings.review else None
@@ -151,6 +155,21 @@ def _capacity(settings: Settings, budget: Budget, journal: Journal, executor: Ex
     slow_start = budget.left < 0.7 * budget.seconds  # as after reading a large file
     seconds = max(round(budget.left), 0.2 * budget.seconds) if slow_start else budget.seconds
     return Capacity(seconds, measure_speed(executor), executor.jobs)
+
+
+def _text_model(task: Task, settings: Settings, journal: Journal) -> str | None:
+    """Its name with its revision, if the table has text and the model can be loaded."""
+    name, default = settings.search.text_model, SearchSettings.text_model
+    wanted = "text" in task.columns.values() and settings.modules.feature_engineering.enabled
+    if not (name and wanted) or (name == default and not all(map(find_spec, LIBRARIES))):
+        return None
+    try:
+        return embedder(name).name
+    except InputError as error:
+        if name != default:
+            raise
+        journal.warn(f"No sentence embeddings were tried. {error}")
+        return None
 
 
 def _agents(settings: Settings, review: Review | None, start: Start) -> dict[Module, list[Agent]]:

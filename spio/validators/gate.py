@@ -73,7 +73,7 @@ class Gate:
         return {path.key: self._decided[path.key] for path in paths}
 
     def latency_ms(self, model: Model) -> float:
-        return rules.latency_ms(model, self._table.X, self._executor)
+        return rules.latency_ms(model, self._table.for_plans(model.codes).X, self._executor)
 
     def _decide(self, path: PlanPath, probed: tuple[Probed, Probed] | None) -> Rejection | None:
         findings, rejection = self._probed(path, *probed) if probed else ([], None)

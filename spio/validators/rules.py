@@ -15,6 +15,7 @@ from spio.core.plan import PlanPath
 from spio.core.settings.checks import CheckSettings
 from spio.runtime.errors import InputError
 from spio.runtime.model import Model
+from spio.runtime.source import parsed
 from spio.validators.driver import run_probe
 from spio.validators.finding import Finding
 from spio.validators.probes.custom_rules import measure
@@ -41,7 +42,7 @@ def forbidden(checks: CheckSettings, columns: Iterable[str]) -> list[str]:
 def imports(code: str) -> set[str]:
     """The packages that `code` imports, in whatever branch."""
     try:
-        nodes = list(ast.walk(ast.parse(code)))
+        nodes = list(ast.walk(parsed(code)))
     except (SyntaxError, ValueError, RecursionError):
         return set()
     names = []

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from spio.core.plan import Plan, PlanPath
-from spio.core.source import bound_name
 from spio.core.task import Table
 from spio.core.tuning_plan import read_tuning
 from spio.llm.replies import syntax_tree
 from spio.runtime.pipeline import Recipe
+from spio.runtime.source import bound_name
 from spio.validators.driver import run_probe, side_by_side, split_sample
 from spio.validators.probes.mistakes import find_mistake
 from spio.workers.executor import Done, Executor, Stopped

@@ -67,7 +67,7 @@ def test_from_the_search_to_the_export(tmp_path, quick_settings, run_spio):
     model = load(run.folder)
     expected = model.predict(table)
     np.testing.assert_allclose(pd.read_csv(run.folder / "submission.csv").price, expected, 1e-4)
-    assert "Ram (original)" in list(model.explain(table.iloc[0]).table.column)
+    assert sorted(model.explain(table.iloc[0]).table.column) == sorted(run.schema.kinds)
 
     assert run_spio("export", "run=run", "out=export").returncode == 0
     for command in (

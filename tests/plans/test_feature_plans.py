@@ -1,4 +1,6 @@
 import ast
+import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,6 +17,7 @@ from spio.modules.feature_engineering.plans.effects import TargetEffects
 from spio.modules.feature_engineering.plans.strings import StringParts
 from spio.modules.template import render
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
+from spio.runtime.source import declared
 from spio.runtime.text import TEXT
 
 HOSTILE = 'shop\'s """\n{name}\\'
@@ -161,3 +164,22 @@ def test_a_blank_has_an_effect_of_its_own_and_an_unseen_pair_has_none():
     new = pd.DataFrame({"shop": [None, "a", "a", "c"], "floor": [np.nan, 1.0, 2.0, 1.0]})
     means = step.transform(new)["shop & floor target mean"]
     assert np.sign(means).tolist() == [1, -1, 0, 0]
+
+
+def test_threads_can_read_plans_at_once():
+    """A finalizer that sleeps makes the collector switch threads in the middle of parsing."""
+
+    class Garbage:
+        def __del__(self):
+            time.sleep(1e-4)
+
+    def read(depth):
+        for _ in range(20):
+            garbage = Garbage()
+            garbage.self = garbage
+            del garbage
+            found = declared.__wrapped__(f"DEPTH = {depth}\n" * 300)
+        return read(depth - 1) if depth % 4 else found
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(read, (4, 9, 14, 19))) == [{"DEPTH": n} for n in (4, 8, 12, 16)]

@@ -26,8 +26,8 @@ class Clock:
         return self.now
 
 
-def scheduled(seconds=100, jobs=2, core=4, refit=False, planned=None, **keys):
-    splits = dict.fromkeys(range(8), (np.arange(700), np.arange(100)))
+def scheduled(seconds=100, jobs=2, core=4, refit=False, planned=None, rows=700, **keys):
+    splits = dict.fromkeys(range(8), (np.arange(rows), np.arange(100)))
     folds = Folds(splits, (0, 1), tuple(range(core)), tuple(range(core, 8)))
     clock = Clock()
     budget = Budget(seconds, clock=clock)
@@ -85,15 +85,25 @@ def test_what_ends_the_rounds(keys, how, count):
     assert rounds(scheduler, clock, **how) == count
 
 
-def test_features_come_first_and_close_early():
+def test_a_small_table_gets_a_whole_first_round_and_its_features_the_time_back():
     scheduler, clock, _ = scheduled()
+    turns = scheduler.rounds(evidence := SimpleNamespace(plans=[], finished=[]), float)
+    assert next(turns) == 1 and not scheduler.features_come_first()
+    clock.now, evidence.plans = 40, ["one"]
+    assert next(turns) == 2 and scheduler.features_come_first()
+
+
+def test_features_come_first_and_close_early():
+    scheduler, clock, _ = scheduled(rows=7000)
     assert scheduler.features_come_first()
+    clock.now = 30
+    assert scheduler.features_come_first(gaining=True) and not scheduler.features_come_first()
     clock.now = 60
     assert not scheduler.features_come_first()
     assert not scheduler.too_late_for("feature_engineering")  # the first round is always whole
     scheduler.round = 2
     assert scheduler.too_late_for("feature_engineering") and not scheduler.too_late_for("tuning")
-    assert not scheduled(**{"search.rounds": 1})[0].features_come_first()
+    assert not scheduled(rows=7000, **{"search.rounds": 1})[0].features_come_first()
 
 
 def test_sizes_follow_the_planned_budget_and_not_the_clock_or_the_cores():

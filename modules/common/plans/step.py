@@ -1,7 +1,9 @@
 """The base of the built-in transformers, and how they add columns."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -19,3 +21,9 @@ class Step(TransformerMixin, BaseEstimator):
 def with_columns(X: pd.DataFrame, new: dict[str, Any]) -> pd.DataFrame:
     fresh = {name: values for name, values in new.items() if name not in X.columns}
     return pd.concat([X, pd.DataFrame(fresh, index=X.index)], axis=1)
+
+
+def by_distinct(cells: pd.Series, read: Callable[[str], Sequence[float]]) -> np.ndarray:
+    """A row of numbers for each cell. Each text is read once, and a blank as an empty one."""
+    codes, texts = cells.array.factorize()
+    return np.array([*map(read, np.asarray(texts).tolist()), read("")], dtype=float)[codes]

@@ -1,15 +1,16 @@
 """Cross-fitted target encodings."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...common.plans.step import Step, with_columns
-from ...common.plans.targets import target_columns
+from ...common.plans.step import with_columns
+from .cross_fitted import CrossFitted
+from .levels import Levels
 
 
-class TargetEffects(Step):
+class TargetEffects(CrossFitted):
     """For each key (a column, or several together): what its value says about the target.
 
     That is given twice: as the target's mean, and as the effect that remains once the `covariates`
@@ -22,21 +23,14 @@ class TargetEffects(Step):
         self.covariates = covariates
         self.task = task
 
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        self.fit_transform(X, y)
-        return self
-
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        self.values_ = {name: pd.Index(X[name]).unique() for key in self.keys for name in key}
-        self.levels_ = [pd.Index(numbers).unique() for numbers in self.combinations(X)]
-        codes = self.codes(X)
+        self.levels_ = Levels(X, self.keys)
+        codes = self.levels_.codes(X)
         covariates = [coarse_codes(X[name]) for name in self.covariates if name in X]
-        targets = target_columns(y, self.task.n_classes)[:, :8]
-        weights = np.ones(len(X)) if self.task.weights is None else self.task.weights
-        weights = weights / weights.mean()
+        targets, weights = self.targets(y), self.weights(len(X))
         self.names_ = self.names(targets.shape[1])
         values = np.zeros((len(codes), len(X), len(self.names_)))
-        for fit, held in [*self.task.splits, (slice(None), slice(0))]:  # last, all the rows
+        for fit, held in self.splits():
             keys, others = [code[fit] for code in codes], [code[fit] for code in covariates]
             self.tables_ = self.tables(keys, others, targets[fit], weights[fit])
             for index, table in enumerate(self.tables_):
@@ -44,24 +38,11 @@ class TargetEffects(Step):
         return self.named(X, values)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        pairs = zip(self.tables_, self.codes(X), strict=True)
+        pairs = zip(self.tables_, self.levels_.codes(X), strict=True)  # -1 is a row of zeros
         return self.named(X, [table[code] for table, code in pairs])
 
-    def codes(self, X: pd.DataFrame) -> list[np.ndarray]:
-        """An unseen value gets -1, which is the tables' spare last row, of zeros."""
-        pairs = zip(self.levels_, self.combinations(X), strict=True)
-        return [levels.get_indexer(numbers) for levels, numbers in pairs]
-
-    def combinations(self, X: pd.DataFrame) -> list[np.ndarray]:
-        """For each key, a number that stands for each row's values."""
-        places = {name: 1 + values.get_indexer(X[name]) for name, values in self.values_.items()}
-        return [
-            np.ravel_multi_index([places[n] for n in key], [1 + len(self.values_[n]) for n in key])
-            for key in self.keys
-        ]
-
     def tables(self, keys: list, covariates: list, targets: Any, weights: Any) -> list[np.ndarray]:
-        sizes = [len(levels) + 1 for levels in self.levels_]
+        sizes = [len(levels) + 1 for levels in self.levels_.levels]
         left = targets - weights @ targets / max(weights.sum(), 1e-12)
         means = [shrunk_means(k, left, weights, n) for k, n in zip(keys, sizes, strict=True)]
         terms = [(code, code.max() + 1) for code in covariates] + list(

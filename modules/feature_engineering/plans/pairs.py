@@ -18,7 +18,7 @@ class PairMeans(TargetEffects):
     def tables(self, keys: list, covariates: list, targets: Any, weights: Any) -> list[np.ndarray]:
         total = max(weights.sum(), 1e-12)
         centred, tables = targets - weights @ targets / total, []
-        for codes, levels in zip(keys, self.levels_, strict=True):
+        for codes, levels in zip(keys, self.levels_.levels, strict=True):
             means = shrunk_means(codes, centred, weights, len(levels) + 1)
             tables.append(np.column_stack([means, np.bincount(codes, weights, len(means)) / total]))
         return tables

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...common.plans.step import Step
+from .moments import moments
 
 TIME = ""
 TARGET_OFFSET = "trend of the target"
@@ -17,7 +18,7 @@ TARGET_OFFSET = "trend of the target"
 
 class Trend(Step):
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        times, y = moments(X), np.asarray(y)
+        times, y = moments(X[TIME]), np.asarray(y)
         known = np.isfinite(times)
         self.centre_ = times[known].mean()
         times, y = times[known] - self.centre_, y[known]
@@ -25,14 +26,8 @@ class Trend(Step):
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X.assign(**{TARGET_OFFSET: np.nan_to_num(self.slope_ * (moments(X) - self.centre_))})
-
-
-def moments(X: pd.DataFrame) -> np.ndarray:
-    cells = X[TIME]
-    if cells.dtype.kind == "M":
-        cells = (cells - pd.Timestamp("2000-01-01")).dt.total_seconds()
-    return np.asarray(cells, dtype=float)
+        line = self.slope_ * (moments(X[TIME]) - self.centre_)
+        return X.assign(**{TARGET_OFFSET: np.nan_to_num(line)})
 
 
 def build(task: Any) -> Trend:

@@ -18,10 +18,14 @@ DESCRIPTION = (
 )
 
 
+def columns() -> list[str]:
+    return PATH.read_text().splitlines()[0].split(",")
+
+
 def with_example(data: DataSettings) -> DataSettings:
     """The path stays unset, so that config.yaml does not depend on where spio is installed."""
     if data.target is None:
         return replace(data, target=TARGET, description=data.description or DESCRIPTION)
-    if data.target not in PATH.read_text().splitlines()[0].split(","):
+    if data.target not in columns():
         raise InputError(f"Which table has the column '{data.target}'? Add data.path=FILE.")
     return data

@@ -37,6 +37,7 @@ class SearchSettings:
     planner: str = "fixed"  # which module acts next: "fixed", "guided" or "random"
     catboost: bool = True  # whether to try CatBoost, where it is installed
     foundation: bool = True  # the same for TabICL
+    text_model: str | None = "Xenova/all-MiniLM-L6-v2"  # for sentence embeddings, if installed
 
 
 @dataclass

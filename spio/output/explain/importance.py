@@ -86,7 +86,10 @@ def _measured(run: Run, model: Model, table: Table, **options: Any) -> Importanc
 
 
 def _refitted(model: Model, table: Table, jobs: int) -> Model:
-    rows = {"X": table.X, "labels": Labels(table.y, table.weights, table.groups, table.times)}
+    rows = {
+        "X": model.embedded(table.X),
+        "labels": Labels(table.y, table.weights, table.groups, table.times),
+    }
     with LocalExecutor(jobs) as workers:
         endings = workers.run_all(
             Job(f"{__name__}:_fit", {"recipe": member.recipe, **rows}, LONGEST, member.generated)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from spio.harness.metrics import Metric
 from spio.runtime.model import Model
-from spio.runtime.pipeline import Labels
+from spio.runtime.pipeline import Labels, owners
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
 
@@ -49,7 +49,12 @@ def permutation_importance(
     deadline = time.monotonic() + limit
     count = min(_SENT_ROWS, max(500, _SENT_CELLS // X.shape[1]))
     sent = np.random.default_rng(seed).permutation(len(X))[:count]
-    arguments = {"model": model, "X": X.iloc[sent], "seed": seed, "threads": threads}
+    arguments = {
+        "model": model,
+        "X": model.embedded(X.iloc[sent]),
+        "seed": seed,
+        "threads": threads,
+    }
     job = Job(
         "spio.output.explain.shuffling:shuffled_predictions",
         {**arguments, "seconds": None if seconds is None else 0.7 * seconds},
@@ -71,7 +76,7 @@ def permutation_importance(
     measured = pd.DataFrame(
         {"importance": drops, "spread": scorer.spreads()}, index=outcome.value["columns"]
     )
-    table = pd.DataFrame({"column": X.columns}).join(measured)
+    table = pd.DataFrame({"column": X.columns}).iloc[np.unique(owners(X.columns))].join(measured)
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     return Importance(table, f"{len(np.unique(rows)):,} {where}")
 

@@ -14,7 +14,7 @@ from spio.output.explain.shapley import shapley
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.model import Model
 from spio.runtime.phrases import did_you_mean
-from spio.runtime.pipeline import Labels
+from spio.runtime.pipeline import Labels, owners
 from spio.runtime.schema import Schema
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
@@ -68,14 +68,18 @@ def explain_row(
     """
     if len(row) != 1:
         raise InputError(f"One row is explained at a time, and {len(row):,} were given.")
-    arguments = {"model": model, "row": row, "background": background}
+    arguments = {
+        "model": model,
+        "row": model.embedded(row),
+        "background": model.embedded(background),
+    }
     arguments["number"] = _class_number(schema, label)
     job = Job(f"{__name__}:_shares", arguments, LONGEST, confined=model.generated)
     with LocalExecutor(1) as workers:
         ending = workers.run(job)
     if isinstance(ending, Stopped):
         raise PlanError(ending.step or "model_selection", ending.reason)
-    found = ending.value
+    found, row = ending.value, row.iloc[:, np.unique(owners(row.columns))]
     cells = pd.Series(
         [_cell(row[name].iloc[0], schema.kinds.get(name, "text")) for name in row.columns],
         dtype=object,

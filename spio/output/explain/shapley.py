@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from spio.runtime.pipeline import owners
+
 _MAX_WALKS = 256
 _MAX_STEPS = 30_000
 _BATCH_CELLS = 10_000_000
@@ -15,7 +17,7 @@ class Shares(NamedTuple):
     """`average` plus the sum of `effects` is the row's prediction."""
 
     average: float  # the prediction for the background rows
-    effects: np.ndarray  # by column
+    effects: np.ndarray  # by column; original cells and embeddings go with their own
 
 
 def shapley(
@@ -32,7 +34,7 @@ def shapley(
     >>> shapley(lambda X: (3 * X.a + X.b).to_numpy(), rows[2:], rows[:2], seed=0)
     Shares(average=4.0, effects=array([12., -1.]))
     """
-    width, rng = row.shape[1], np.random.default_rng(seed)
+    width, rng = len(np.unique(owners(row.columns))), np.random.default_rng(seed)
     pairs = max(4, min(_MAX_WALKS, _MAX_STEPS // (width + 1)) // 2)
     if pairs > len(background):
         pairs -= pairs % len(background)  # every background row counts the same
@@ -55,10 +57,10 @@ def _steps(
 ) -> pd.DataFrame:
     """Every stage of every walk, from its background row to `row`."""
     both = pd.concat([background, row], ignore_index=True)
-    stages = np.arange(row.shape[1] + 1)
+    stages = np.arange(turns.shape[1] + 1)
     sources = (
         np.where(turn[:, None] < stages, len(background), origins[:, None]).ravel()
-        for turn in turns.T
+        for turn in turns.T[np.unique(owners(row.columns), return_inverse=True)[1]]
     )
     return pd.DataFrame(
         {name: both[name].array.take(at) for name, at in zip(row.columns, sources, strict=True)}

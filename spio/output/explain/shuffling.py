@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spio.runtime.model import Model
+from spio.runtime.pipeline import owners
 
 MAX_COLUMNS = 100  # a wider table is screened first
 _MAX_ROWS = 5_000
@@ -33,7 +34,7 @@ def shuffled_predictions(
         np.concatenate([rng.permutation(len(X)) for _ in range(repeats)])[:_MAX_ROWS]
         for _ in range(2)
     )
-    columns = list(range(X.shape[1]))
+    columns = np.unique(owners(X.columns)).tolist()
     if len(columns) > MAX_COLUMNS:
         columns = _screen(model, X, rows[:64], donors[:64], rng, threads)
     groups = [[], *([column] for column in columns)]
@@ -75,7 +76,9 @@ def _predict(
     borrowed = np.zeros((len(groups), X.shape[1]), dtype=bool)
     for marks, group in zip(borrowed, groups, strict=True):
         marks[list(group)] = True
-    values = model.predict(_mixed(X.iloc[rows], X.iloc[donors], borrowed), threads)
+    values = model.predict(
+        _mixed(X.iloc[rows], X.iloc[donors], borrowed[:, owners(X.columns)]), threads
+    )
     return values.reshape(len(groups), len(rows), *values.shape[1:])
 
 

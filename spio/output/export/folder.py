@@ -7,11 +7,13 @@ from pathlib import Path
 
 import spio.runtime
 from spio.core.plan import module_of
-from spio.core.source import declared
 from spio.output.export.notes import TEMPLATES, write_note
 from spio.output.export.requirements import requirements
 from spio.output.run_folder import Run
+from spio.output.summary import text_models
+from spio.runtime.embeddings import LIBRARIES
 from spio.runtime.model import Member, Model
+from spio.runtime.source import declared
 from spio.runtime.storage import read_manifest
 
 _COPIED = {"pipeline.py": "pipeline.py.in", "tests/test_pipeline.py": "test_pipeline.py.in"}
@@ -40,7 +42,8 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
         for file in sorted(package.rglob("*.py"))
     }
     versions = read_manifest(run.folder / "model")["versions"]
-    pinned, unknown = requirements([*sources.values(), *runtime.values()], versions)
+    embedding = [f"import {name}" for name in LIBRARIES if text_models(model)]
+    pinned, unknown = requirements([*sources.values(), *runtime.values(), *embedding], versions)
     texts = {
         **sources,
         **runtime,

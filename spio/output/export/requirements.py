@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from importlib import metadata
 
 from spio.runtime.compatibility import pip_name
+from spio.runtime.source import parsed
 
 # Needed whether or not a file imports them: the pickles hold their objects.
 _ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
@@ -37,7 +38,7 @@ def imported(source: str) -> set[str]:
     ['scipy', 'sklearn']
     """
     names = []
-    for node in ast.walk(ast.parse(source)):
+    for node in ast.walk(parsed(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
