@@ -91,12 +91,8 @@ class Columns:
     @property
     def counted(self) -> list[str]:
         """The columns, new ones too, by which the stack's built-in plans have grouped the rows."""
-        return self.declared("KEYS")
-
-    def declared(self, constant: str) -> list[str]:
-        """The names that the stack's built-in plans hold in it."""
         plans = (plan for plan in self.context.base.stack if plan.source == "builtin")
-        return [name for plan in plans for name in declared(plan.code).get(constant, ())]
+        return [key for plan in plans for key in declared(plan.code).get("KEYS", ())]
 
     @property
     def plain(self) -> list[str]:

@@ -41,6 +41,7 @@ def _structure(columns: Columns) -> Proposal | None:
             parts[part.name] = (column.name, part.pattern, part.kind)
             if part.distinct > 2 * MANY and part.repeated > 0.15:
                 keys.append(part.name)
+    keys += [column.name for column in columns.entities if column.kind == "numeric"]
     keys = keys[:_MOST_KEYS]
     reasons = [
         (dates, "dates have calendar fields and cycles"),
@@ -161,25 +162,24 @@ def _selection(columns: Columns) -> Proposal | None:
     return Proposal(why, {"COUNT": max(8, used)})
 
 
-IDEAS = [  # in the order of trying; one that is listed twice is likely only on some tables
+IDEAS = [  # in the order of trying; crosses are likely only on some tables
     Idea("trend", _trend, likely=True),
     Idea("quantities", cell_ideas.quantities, likely=True, presumed=True),
     Idea("clocks", cell_ideas.clocks, likely=True, presumed=True),
     Idea("contrasts", _contrasts, likely=True),
     Idea("history", cell_ideas.history, likely=True),
     Idea("embeddings", text_ideas.embeddings, likely=True, presumed=True),
-    Idea("linear", text_ideas.linear, likely=True, presumed=True),
-    Idea("text", text_ideas.unread_text, likely=True),
-    Idea("crosses", _crosses_of_labels, likely=True),
-    Idea("places", cell_ideas.places, likely=True, presumed=True),
     Idea("structure", _structure, likely=True),
+    Idea("text", text_ideas.text, likely=True),
+    Idea("crosses", _crosses_of_labels, likely=True),
+    Idea("linear", text_ideas.linear, likely=True),
+    Idea("places", cell_ideas.places, likely=True, presumed=True),
     Idea("lists", cell_ideas.lists, likely=True),
     Idea("totals", _totals),
     Idea("arithmetic", _arithmetic),
     Idea("repeated_values", _repeated_values),
     Idea("pairs", _pairs, likely=True),
     Idea("crosses", _crosses),
-    Idea("text", text_ideas.text),
     Idea("group_means", _group_means),
     Idea("selection", _selection, selects=True),
 ]

@@ -39,16 +39,6 @@ def text(columns: Columns) -> Proposal | None:
     return Proposal(why, {"TOPICS": topics, "LONG": long}) if topics else None
 
 
-def unread_text(columns: Columns) -> Proposal | None:
-    """Once the linear model has the words, their topics seldom add anything."""
-    names = {column.name for column, _, _ in wordy(columns)}
-    return (
-        text(columns)
-        if names - {*columns.declared("TEXTS"), *columns.declared("SEPARATORS")}
-        else None
-    )
-
-
 def embeddings(columns: Columns) -> Proposal | None:
     """Of as much of each text as there is time for."""
     context, found = columns.context, {}
@@ -66,7 +56,7 @@ def embeddings(columns: Columns) -> Proposal | None:
 
 def linear(columns: Columns) -> Proposal | None:
     context, lists = columns.context, separators(columns)
-    allowed = _BYTES_A_SECOND * context.time.pace / context.rows / 4  # in a cell
+    allowed = _BYTES_A_SECOND * context.time.pace / context.rows  # in a cell
     texts = [c.name for c, _, size in wordy(columns, 1.5) if size < allowed and c.name not in lists]
     entities = [column.name for column in columns.entities]
     if not (texts or lists or entities[1:]) or context.rows < 200:

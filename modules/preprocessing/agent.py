@@ -24,7 +24,7 @@ class PreprocessingAgent(BuiltinAgent):
     def baseline(context: Context) -> Plan:
         name = template = "clean"
         values: dict[str, Any] = {}
-        why = "Drops constant columns, and leaves blanks and categories to the models."
+        why = "Leaves blanks and categories to the models."
         if context.metric == "rmsle":
             name, template, values = (
                 "log_target",
@@ -52,7 +52,7 @@ class PreprocessingAgent(BuiltinAgent):
     def variants(self, context: Context) -> list[Plan]:
         """Recodings for the best model that is not made of trees."""
         evidence = context.evidence
-        smooth = (p for p in evidence.finished[:3] if p["model_selection"].name in _SMOOTH)
+        smooth = (p for p in evidence.finished if p["model_selection"].name in _SMOOTH)
         judge = next((path for path in smooth if path.builtin), None)
         if judge is None or context.round == 1 or not context.can_gamble(judge):
             return []

@@ -79,6 +79,7 @@ class Loop:
                 need for plan in tuning for need in first_fits(self.race.evaluator, plan)
             )
             yield module
+            scheduler.stacked(len(self.evidence.base.stack) - 1)
             self.finalizer.forecast()
 
     def _lasting_plans(self) -> list[Plan]:

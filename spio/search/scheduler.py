@@ -29,6 +29,7 @@ _SMOKE_TEST, _FAILURES = 0.08, 0.3
 _EMBEDDINGS = 0.5  # of what is left
 # Seconds.
 _GATE_SECONDS, _CHOOSING_SECONDS, _SAVING_SECONDS, _LEAST_JOB_SECONDS = 1.4, 0.3, 0.6, 3.0
+_GATE_A_STEP = 1.0
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
 _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
 _UNLIMITED = 86_400.0
@@ -120,7 +121,7 @@ class Scheduler:
         self._gate_spent = 0.0  # on built-in paths
         self._expected: list[Need] = []
         self._wanted: list[Need] = []
-        self._predicting = 0.0
+        self._predicting = self._for_stack = 0.0
         self._progress = math.inf, 0, 0.0  # the blend's last loss to count, after what trials, when
         # Work in hand may run on into this, but nothing new is planned for it.
         self.spare = 0.0 if refit else self._share(_SPARE_FOLD) * len(folds.spare)
@@ -132,7 +133,7 @@ class Scheduler:
     @property
     def left(self) -> float:
         """Seconds until the work of this stage must have ended."""
-        return self._budget.left - self._finishing - self._predicting - self._kept
+        return self._budget.left - self._finishing - self._predicting - self._kept - self._for_stack
 
     @property
     def free(self) -> float:
@@ -203,7 +204,7 @@ class Scheduler:
 
     def begin_choosing(self) -> None:
         """Release all that was set aside, but a little for the gate."""
-        self._kept = min(_GATE_SECONDS, self._share(0.03))
+        self._kept, self._for_stack = min(_GATE_SECONDS, self._share(0.03)) + self._for_stack, 0.0
 
     def begin_final_fits(self) -> None:
         self._kept, self._job_limit = 0.0, max(self._job_limit, self._budget.seconds)
@@ -260,6 +261,13 @@ class Scheduler:
     def foresee(self, predicting: float, wanted: Iterable[Need]) -> None:
         """Name what the model would take if chosen now: seconds of predicting, and further fits."""
         self._predicting, self._wanted = predicting, list(wanted)
+
+    def stacked(self, steps: int) -> None:
+        """The gate fits each of so many feature plans several times, and is kept time for that."""
+        seconds = (
+            _GATE_A_STEP * max(0, steps - 1) / self.capacity.speed * self._settings.checks.gate
+        )
+        self._for_stack = min(seconds, self._share(_GATE_BUILTIN - _GATE_KEPT))
 
     def idle_work(self, needs: Iterable[Need] = ()) -> list[Need]:
         """What idle workers should do, the most urgent first."""

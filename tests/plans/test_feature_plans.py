@@ -183,3 +183,9 @@ def test_threads_can_read_plans_at_once():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(read, (4, 9, 14, 19))) == [{"DEPTH": n} for n in (4, 8, 12, 16)]
+
+
+def test_every_idea_bears_columns_that_are_constant_or_blank_in_one_fold(everything, X):
+    odd = X.assign(mass=1.0, floor=np.nan, food=0.0, note=X.note.mask(X.index >= 0))
+    prefix, _ = fit(everything, odd, Labels(np.arange(len(X), dtype=float)))
+    assert len(apply_prefix(prefix, X.iloc[:5])) == 5

@@ -24,7 +24,7 @@ LABELS: list[str] = []
 QUANTITIES: list[str] = []
 TEXTS: list[str] = []
 SEPARATORS: dict[str, str] = {}  # of the columns that hold lists
-PENALTY = 3.0  # on five tables, the best of 1.5, 4 and 10 varied
+PENALTY = 4.0  # 1.5 suited tables with little noise, and 10 those with much
 
 
 class Linear(CrossFitted):
@@ -33,7 +33,7 @@ class Linear(CrossFitted):
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
         self.levels_ = Levels(X, [[name] for name in LABELS])
         self.knots_ = {name: knots_of(moments(X[name])) for name in QUANTITIES}
-        self.words_ = {name: TfIdf(2000, 2000) for name in TEXTS}
+        self.words_ = {name: TfIdf(2000, 0) for name in TEXTS}
         blocks = self.blocks(X, [words.fit_transform(X[n]) for n, words in self.words_.items()])
         matrix, splits = sparse.hstack(blocks, "csr", "float32"), self.splits()
         slopes = ridge(matrix, self.targets(y), self.weights(len(X)), splits, PENALTY, 20)

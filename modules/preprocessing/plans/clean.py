@@ -1,9 +1,12 @@
-"""Passes the table on nearly as it is: the models handle blanks and categories themselves."""
+"""Passes the table on as it is: the models handle blanks and categories themselves.
+
+A column that is constant in these rows stays too, since later plans may name it.
+"""
 
 from typing import Any
 
-from .tidy import DropConstant
+from sklearn.preprocessing import FunctionTransformer
 
 
-def build(task: Any) -> DropConstant:
-    return DropConstant()
+def build(task: Any) -> FunctionTransformer:
+    return FunctionTransformer()

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from sklearn.preprocessing import FunctionTransformer
+
 from .powers import PowerTarget
-from .tidy import DropConstant
 
 TARGET = {"power": 0.5}
 
 
-def build(task: Any) -> DropConstant:
-    return DropConstant()
+def build(task: Any) -> FunctionTransformer:
+    return FunctionTransformer()
 
 
 def build_target(task: Any) -> PowerTarget:

@@ -10,7 +10,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from ...common.plans.step import Step
 from .imputation import Impute
 from .powers import PowerTarget
-from .tidy import DropConstant
 
 PLACEHOLDERS: dict[str, float] = {}  # a number that stands for a blank, by column
 IMPUTED: list[str] = []
@@ -50,7 +49,7 @@ def normal_scores(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def build(task: Any) -> Pipeline:
-    return make_pipeline(Impute(IMPUTED, PLACEHOLDERS), Recode(), DropConstant())
+    return make_pipeline(Impute(IMPUTED, PLACEHOLDERS), Recode())
 
 
 def build_target(task: Any) -> PowerTarget | None:
