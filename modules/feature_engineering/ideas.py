@@ -174,7 +174,7 @@ IDEAS = [  # in the order of trying; crosses are likely only on some tables
     Idea("crosses", _crosses_of_labels, likely=True),
     Idea("linear", text_ideas.linear, likely=True),
     Idea("places", cell_ideas.places, likely=True, presumed=True),
-    Idea("lists", cell_ideas.lists, likely=True),
+    Idea("lists", cell_ideas.lists),
     Idea("totals", _totals),
     Idea("arithmetic", _arithmetic),
     Idea("repeated_values", _repeated_values),

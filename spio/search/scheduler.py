@@ -21,7 +21,7 @@ from spio.harness.trainer import Need
 
 # Shares of the budget.
 _FEATURES_FIRST = 0.26  # within which features are settled before any other model is paid for
-_FEATURES_GAINING = 0.38  # the same, while they go on gaining
+_FEATURES_GAINING = 0.34  # the same, while they go on gaining
 _FEATURES_CLOSE = 0.45  # with less than this left, new features come too late for the models
 _SPARE_FOLD = 0.02  # for the chosen paths' fits on each spare fold
 _GATE_KEPT, _GATE_BUILTIN, _GATE_OTHER = 0.05, 0.08, 0.25  # set aside; in all; for one check
@@ -29,7 +29,7 @@ _SMOKE_TEST, _FAILURES = 0.08, 0.3
 _EMBEDDINGS = 0.5  # of what is left
 # Seconds.
 _GATE_SECONDS, _CHOOSING_SECONDS, _SAVING_SECONDS, _LEAST_JOB_SECONDS = 1.4, 0.3, 0.6, 3.0
-_GATE_A_STEP = 1.0
+_STACKED_STEP = 0.7  # of a Xeon core, for each feature plan beyond the first
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
 _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
 _UNLIMITED = 86_400.0
@@ -121,7 +121,7 @@ class Scheduler:
         self._gate_spent = 0.0  # on built-in paths
         self._expected: list[Need] = []
         self._wanted: list[Need] = []
-        self._predicting = self._for_stack = 0.0
+        self._predicting = self._for_stack = self._for_saving = 0.0
         self._progress = math.inf, 0, 0.0  # the blend's last loss to count, after what trials, when
         # Work in hand may run on into this, but nothing new is planned for it.
         self.spare = 0.0 if refit else self._share(_SPARE_FOLD) * len(folds.spare)
@@ -133,7 +133,8 @@ class Scheduler:
     @property
     def left(self) -> float:
         """Seconds until the work of this stage must have ended."""
-        return self._budget.left - self._finishing - self._predicting - self._kept - self._for_stack
+        kept = self._kept + self._for_stack + self._for_saving
+        return self._budget.left - self._finishing - self._predicting - kept
 
     @property
     def free(self) -> float:
@@ -263,11 +264,10 @@ class Scheduler:
         self._predicting, self._wanted = predicting, list(wanted)
 
     def stacked(self, steps: int) -> None:
-        """The gate fits each of so many feature plans several times, and is kept time for that."""
-        seconds = (
-            _GATE_A_STEP * max(0, steps - 1) / self.capacity.speed * self._settings.checks.gate
-        )
+        """With so many feature plans, the gate takes longer, and so does saving the model."""
+        seconds = _STACKED_STEP * max(0, steps - 1) / self.capacity.speed
         self._for_stack = min(seconds, self._share(_GATE_BUILTIN - _GATE_KEPT))
+        self._for_saving = self._for_stack
 
     def idle_work(self, needs: Iterable[Need] = ()) -> list[Need]:
         """What idle workers should do, the most urgent first."""
