@@ -1,12 +1,13 @@
 """Plans features: each candidate is one idea, stacked on the best features so far."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spio.core.evidence import Outcome
 from spio.core.plan import Plan
 from spio.modules.agent import BuiltinAgent, Context
-from spio.modules.feature_engineering.columns import Columns
-from spio.modules.feature_engineering.ideas import IDEAS
+from spio.modules.feature_engineering.columns import Columns, Proposal
+from spio.modules.feature_engineering.ideas import IDEAS, Idea
 from spio.modules.template import rationale, render
 
 _AT_ONCE = 2
@@ -41,24 +42,19 @@ class FeatureAgent(BuiltinAgent):
         }
         columns, plans = Columns(context), list[Plan]()
         for idea in IDEAS:
-            if idea.name in spent | {plan.name for plan in plans} or not (
-                idea.likely or context.can_gamble()
-            ):
+            if idea.name in spent or not (idea.likely or context.can_gamble()):
                 continue
             if proposal := idea.propose(columns):
-                code = render(f"feature_engineering/plans/{idea.name}.py", **proposal.constants)
-                why = proposal.why or rationale(code)
-                plan = Plan(
-                    "feature_engineering",
-                    idea.name,
-                    code,
-                    why,
-                    selects=idea.selects,
-                    presumed=idea.presumed,
-                )
-                if (plan := context.stacked(plan)).id not in evidence.plans:
+                spent.add(idea.name)
+                if (plan := context.stacked(_plan(idea, proposal))).id not in evidence.plans:
                     plans.append(plan)
             # What will probably win goes alone, so that the next is tried once, on top of it.
             if len(plans) == _AT_ONCE or (plans and idea.likely):
                 break
         return plans
+
+
+def _plan(idea: Idea, proposal: Proposal) -> Plan:
+    code = render(f"feature_engineering/plans/{idea.name}.py", **proposal.constants)
+    plan = Plan("feature_engineering", idea.name, code, proposal.why or rationale(code))
+    return replace(plan, selects=idea.selects, presumed=idea.presumed)

@@ -24,11 +24,10 @@ _NORTH, _EAST = {"lat", "latitude"}, {"lon", "lng", "long", "longitude", "longti
 
 def quantities(columns: Columns) -> Proposal | None:
     readings, marks, originals = {}, {}, []
-    digits = [
-        c for c in columns.written if any(map(str.isdigit, "".join(columns.cells(c.name, 50))))
-    ]
-    for column in digits[:_MOST_COLUMNS]:
-        cells = columns.cells(column.name)
+    for column in columns.written[:_MOST_COLUMNS]:
+        cells = [cell[:300] for cell in columns.cells(column.name)]
+        if not any(map(str.isdigit, "".join(cells[:50]))):
+            continue
         marks[column.name] = decimal_mark(cells)
         if found := readings_of(column.name, cells, marks[column.name]):
             readings[column.name] = found
@@ -46,9 +45,8 @@ def quantities(columns: Columns) -> Proposal | None:
 def clocks(columns: Columns) -> Proposal | None:
     def holding(kind: Callable[[str], object]) -> list[str]:
         samples = {c.name: columns.cells(c.name, 200) for c in columns.written if c.distinct > 2}
-        return [
-            n for n, cells in samples.items() if sum(map(bool, map(kind, cells))) > 0.9 * len(cells)
-        ]
+        shares = {n: sum(map(bool, map(kind, cells))) / len(cells) for n, cells in samples.items()}
+        return [name for name, share in shares.items() if share > 0.9]
 
     def among(names: str) -> Callable[[str], bool]:
         return lambda cell: not math.isnan(place_among(names, cell)[0])
@@ -80,26 +78,22 @@ def _is_clock(columns: Columns, column: ColumnProfile) -> bool:
 
 
 def separators(columns: Columns) -> dict[str, str]:
-    """Of the columns that hold lists: short items, which recur in other company."""
+    """Of the columns that hold lists."""
     found = {}
     for column in (column for column in columns.written if column.distinct > 6):
-        cells = [
-            cell for cell in dict.fromkeys(columns.cells(column.name, 1000)) if len(cell) < 3000
-        ]
+        cells = [cell[:3000] for cell in dict.fromkeys(columns.cells(column.name, 1000))]
         separator = max(_SEPARATORS, key=lambda mark: sum(mark in cell for cell in cells))
-        rows = [items_in(cell, separator) for cell in cells]
-        counts = Counter(item for items in rows for item in items)
-        recurring = sum(count for count in counts.values() if count > 2)
-        words = sum(n for item, n in counts.items() if any(map(str.isalpha, item)))
-        several = sum(len(items) > 1 for items in rows)
-        varying = len(set(map(len, rows))) > 1
-        if (
-            several > 0.25 * len(rows)
-            and varying
-            and min(recurring, 1.0 * words) > 0.5 * counts.total()
-        ):
+        if _are_lists([items_in(cell, separator) for cell in cells]):
             found[column.name] = separator
     return dict(list(found.items())[:4])
+
+
+def _are_lists(rows: list[list[str]]) -> bool:
+    """Their lengths vary, and most items are words that recur in other company."""
+    counts, lengths = Counter(item for items in rows for item in items), list(map(len, rows))
+    recurring = sum(n for item, n in counts.items() if n > 2 and any(map(str.isalpha, item)))
+    several = sum(length > 1 for length in lengths) > 0.25 * len(rows)
+    return several and len(set(lengths)) > 1 and recurring > 0.5 * counts.total()
 
 
 def lists(columns: Columns) -> Proposal | None:

@@ -25,6 +25,7 @@ class Columns:
 
     def __init__(self, context: Context) -> None:
         self.context, self.gains, self.sample = context, context.features, context.profile.sample
+        self._made = {n: share for n, share in self.gains.items() if n not in context.task.columns}
         scored = context.evidence.score_of(context.base)
         self._outputs = scored.outputs if scored else {}
         passed = self._outputs.get("preprocessing", {})
@@ -42,10 +43,8 @@ class Columns:
 
     def gain(self, name: str) -> float:
         """Its share of the model's gain, with that of the features that are named after it."""
-        made = (new for new in self.gains if new not in self.context.task.columns)
-        return self.gains.get(name, 0) + sum(
-            self.gains[n] for n in made if n.startswith(name + " ")
-        )
+        made = (share for new, share in self._made.items() if new.startswith(f"{name} "))
+        return self.gains.get(name, 0) + sum(made)
 
     def of(self, *kinds: str) -> list[ColumnProfile]:
         return [column for column in self._columns if column.kind in kinds and column.distinct]

@@ -4,7 +4,7 @@ from spio.core.profile import ColumnProfile
 from spio.data.kinds import WORD
 from spio.modules.feature_engineering.cell_ideas import separators
 from spio.modules.feature_engineering.columns import Columns, Proposal
-from spio.runtime.embeddings import embedder
+from spio.runtime.embeddings import embedder, embeddings_asked
 from spio.runtime.phrases import counted
 
 _BYTES_A_SECOND = 250_000  # of a fit's share of the budget
@@ -44,6 +44,10 @@ def embeddings(columns: Columns) -> Proposal | None:
     context, found = columns.context, {}
     if not (model := context.text_model):
         return None
+    # A run has one embedding of a column, which all its paths share.
+    codes = (plan.code for plan in context.evidence.plans.values() if plan.source != "llm")
+    if earlier := embeddings_asked(codes):
+        return Proposal(constants={"SPIO_EMBEDDINGS": earlier})
     seconds, rows = context.time.for_embeddings, context.profile.rows + context.other_rows
     for column in (column for column, _, _ in wordy(columns) if column.kind == "text"):
         count, cells = rows * column.distinct / len(columns.sample), columns.cells(column.name, 100)
@@ -51,7 +55,7 @@ def embeddings(columns: Columns) -> Proposal | None:
             if (cost := count * embedder(model).seconds_for(cells, tokens)) < seconds:
                 found[column.name], seconds = (model, tokens), seconds - cost
                 break
-    return Proposal(constants={"EMBEDDINGS": found}) if found else None
+    return Proposal(constants={"SPIO_EMBEDDINGS": found}) if found else None
 
 
 def linear(columns: Columns) -> Proposal | None:

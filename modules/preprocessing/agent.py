@@ -1,6 +1,7 @@
 """Plans how the table and the target are prepared."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from spio.core.plan import Plan, PlanPath
@@ -26,11 +27,8 @@ class PreprocessingAgent(BuiltinAgent):
         values: dict[str, Any] = {}
         why = "Leaves blanks and categories to the models."
         if context.metric == "rmsle":
-            name, template, values = (
-                "log_target",
-                "power_target",
-                {"TARGET": {"power": 0.0, "shift": 1.0}},
-            )
+            name, template = "log_target", "power_target"
+            values = {"TARGET": {"power": 0.0, "shift": 1.0}}
             why = "The metric compares logarithms, so the models learn log(1 + target)."
         elif len(context.task.columns) > VERY_WIDE:
             name = template = "univariate_filter"
@@ -71,19 +69,12 @@ def _recodings(
     if not present.keys() <= _RECODE or len(context.task.columns) > _WIDE:
         return []
     kept = {name: value for name, value in present.items() if value}
-    return [
-        Plan(
-            "preprocessing",
-            name,
-            _code("recode", kept | values),
-            why,
-            None,
-            context.round,
-            judge=judge,
-        )
+    plans = (
+        Plan("preprocessing", name, _code("recode", kept | values), why, round=context.round)
         for name, values, why in ideas
         if not kept.keys() & values.keys()
-    ]
+    )
+    return [replace(plan, judge=judge) for plan in plans]
 
 
 def _code(template: str, values: dict[str, Any]) -> str:

@@ -79,13 +79,11 @@ def try_plan(run: Run, plan: Plan, table: str | None, folds: int | None) -> Tria
         evaluator = search.race.evaluator
         every = (*evaluator.folds.core, *evaluator.folds.spare)
         used = every[: folds or _affordable(run, executor.jobs)]
+        evaluator.trainer.queue((each, fold) for each in (rival, path) for fold in used)
         # The plan's first fold leads, since the others may have to wait for what it learns.
-        needs = [(each, fold) for each in (rival, path) for fold in used]
-        evaluator.trainer.queue(needs)
         evaluator.trainer.train([(path, used[0])])
         if failed := evaluator.trainer.failure(path):
             raise _failure(failed, plan)
-        # One worker may probe while the others train.
         rejections = search.race.gate.check([path], lambda _: budget.seconds / _PATIENCE)
         for outcome in evaluator.measure([path, rival], used):
             if isinstance(outcome, Failed):

@@ -40,17 +40,15 @@ def prepare_features(
     for step in recipe.transformers:
         with blame(step):
             load_plan(recipe.code[step])
-    *earlier, applied, seconds = pickle.loads(begun.read_bytes()) if begun else (None, 0.0)
-    prefix, frames = fit_prefix(recipe, X, labels, begun=tuple(earlier) or None)
+    earlier, applied, seconds = pickle.loads(begun.read_bytes()) if begun else (None, None, 0.0)
+    prefix, frames = fit_prefix(recipe, X, labels, begun=earlier)
     held, originals = split_originals(prefix, held)
-    held, steps = (
-        held if applied is None else applied,
-        [s for s in recipe.transformers if s in frames],
-    )
+    held = applied if begun else held
+    steps = [step for step in recipe.transformers if step in frames]  # that were fitted just now
     for step in steps if len(held) else ():
         if checkpoint and step == steps[-1]:
             kept = {key: part for key, part in prefix.items() if key not in (step, "encoding")}
-            pickle.dump((kept, frames[steps[-2]], held, seconds), checkpoint, protocol=5)
+            pickle.dump(((kept, frames[steps[-2]]), held, seconds), checkpoint, protocol=5)
         start = time.perf_counter()
         held = apply_step(prefix, step, held, originals)
         seconds += time.perf_counter() - start

@@ -1,4 +1,4 @@
-"""Sentence embeddings from a pretrained model, for plans that name a column in `EMBEDDINGS`.
+"""Sentence embeddings from a pretrained model, for the built-in plan that asks for them.
 
 Like original cells, they travel as extra columns after the features, so that all folds share them
 and no worker loads the model. A vector is held as text: its float16 bytes in base64.
@@ -26,7 +26,7 @@ from .source import declared
 from .text import TEXT
 
 # By column: the model (a folder, or NAME@REVISION on the hub), and how many tokens it reads.
-DECLARATION = "EMBEDDINGS"
+DECLARATION = "SPIO_EMBEDDINGS"
 SUFFIX = " (embedding)"
 LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
 _BATCH_TOKENS = 512
@@ -98,16 +98,14 @@ class Embedder:
 
     def _tokens(self, text: str, most: int) -> tuple[int, ...]:
         text = re.sub(r"(?<=http)s?://\S+", "", text[: 20 * most])  # many tokens, and no meaning
-        return tuple(
-            self._tokenizer.encode(text, padding=None, truncation=self._truncation(most)).ids
-        )
+        encoding = self._tokenizer.encode(text, padding=None, truncation=self._truncation(most))
+        return tuple(encoding.ids)
 
     def _embed(self, batch: list[tuple[int, ...]]) -> list[str]:
         tokens = np.array(batch, dtype=np.int64)
         given = {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
-        inputs = {
-            each.name: given.get(each.name, 0 * tokens) for each in self._session.get_inputs()
-        }
+        names = [each.name for each in self._session.get_inputs()]
+        inputs = {name: given.get(name, np.zeros_like(tokens)) for name in names}
         means = self._session.run(None, inputs)[0].mean(axis=1)
         vectors = (means / np.linalg.norm(means, axis=1, keepdims=True)).astype("<f2")
         return [base64.b64encode(vector).decode() for vector in vectors]
@@ -136,6 +134,6 @@ def with_embeddings(X: pd.DataFrame, models: Mapping[str, tuple[str, int]]) -> p
     extra = {
         name + SUFFIX: pd.array(embedder(model)(X[name].fillna("").tolist(), most), dtype=TEXT)
         for name, (model, most) in models.items()
-        if name + SUFFIX not in X
+        if name in X and name + SUFFIX not in X
     }
     return X.assign(**extra) if extra else X

@@ -159,17 +159,13 @@ class Race:
             if not alive or any(gains[p.key].mean > _CLEAR * gains[p.key].noise for p in alive):
                 break
         self._queue()
-        bars = {
-            key: _BEYOND_NOISE * gain.noise for key, gain in gains.items() if key not in presumed
-        }
+        bars = {key: _BEYOND_NOISE * gains[key].noise for key in gains.keys() - presumed}
         winners = [path for path in alive if gains[path.key].mean > bars.get(path.key, 0)]
-        if (
-            plans[0].judge and winners
-        ):  # they go on as paths of that model, and nothing is built on them
+        leaders = sorted(winners, key=lambda path: -gains[path.key].mean)
+        if plans[0].judge and winners:  # they become paths of that model, and never the base
             self._models([path["model_selection"] for path in winners], winners)
-        for path in sorted(
-            winners if not plans[0].judge else [], key=lambda path: -gains[path.key].mean
-        ):
+            leaders = []
+        for path in leaders:
             # Everything later builds on the winner, so others' code is checked before it leads.
             failures = [] if path.builtin else self.check([path])
             if failures and module_of(failures[0].step) in MODULES[:2]:

@@ -9,8 +9,9 @@ from spio.core.plan import Plan, PlanPath
 from spio.core.task import Table
 from spio.core.tuning_plan import read_tuning
 from spio.llm.replies import syntax_tree
+from spio.runtime import embeddings
 from spio.runtime.pipeline import Recipe
-from spio.runtime.source import bound_name
+from spio.runtime.source import bound_name, declared
 from spio.validators.driver import run_probe, side_by_side, split_sample
 from spio.validators.probes.mistakes import find_mistake
 from spio.workers.executor import Done, Executor, Stopped
@@ -117,6 +118,8 @@ def _in_the_text(plan: Plan) -> str | None:
             return str(error)
         unread = [node for node in tree.body if bound_name(node) in ("SETTINGS", "SPACE", "STARTS")]
         return next((_not_literal(node) for node in unread if _not_literal(node)), None)
+    if embeddings.DECLARATION in declared(plan.code):  # it would be fetched outside confinement
+        return f"Only the built-in plan may set {embeddings.DECLARATION}. Use its output columns."
     names = {
         node.name if isinstance(node, ast.FunctionDef) else bound_name(node) for node in tree.body
     }

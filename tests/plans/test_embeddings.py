@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,8 +12,12 @@ import pytest
 
 from spio import InputError, load
 from spio.api.fit import fit
+from spio.core.plan import Plan, PlanPath
+from spio.modules.tuning.agent import DEFAULTS
 from spio.output.export.folder import write_export
 from spio.runtime import embeddings
+from spio.validators.smoke_test import SmokeTest
+from spio.workers.local import LocalExecutor
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 ANIMALS = "dog cat horse cow sheep goat pig rabbit tiger lion bear wolf fox deer monkey zebra"
@@ -40,6 +45,14 @@ def test_without_the_extra_the_error_names_the_model_and_the_libraries(monkeypat
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InputError, match=r"model some/model@abc.*pip install onnxruntime"):
         embeddings.with_embeddings(pd.DataFrame({"note": ["a"]}), {"note": ("some/model@abc", 32)})
+
+
+def test_an_llms_plan_may_not_name_a_model_to_fetch():
+    code = "SPIO_EMBEDDINGS = {'note': ('some/model', 32)}\ndef build(task): ..."
+    written = Plan("feature_engineering", "own", code, "", source="llm")
+    path = PlanPath((replace(written, module="preprocessing", code=""), written, *[DEFAULTS] * 2))
+    (fault,) = SmokeTest(None, LocalExecutor(1), 0, None).run([(path, ["feature_engineering"])], 9)
+    assert "Only the built-in plan" in str(fault)
 
 
 @pytest.mark.slow

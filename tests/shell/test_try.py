@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,9 @@ import pytest
 from spio import load
 from spio.api.fit import fit
 from spio.cli import dispatch
+from spio.harness.predicting import features
+from spio.runtime.model import Model
+from spio.workers.confine import obstacle
 
 DIGITS = """\
 from sklearn.preprocessing import FunctionTransformer
@@ -121,8 +125,18 @@ def test_the_table_may_move_but_not_change(run, tried):
         assert status == 2 and cause in text
 
 
+@pytest.mark.skipif(bool(obstacle()), reason="needs confinement")
+def test_the_features_of_an_llms_code_come_back_from_its_worker(fitted_run, make_table):
+    run = fitted_run()
+    rows = run.schema.conform(make_table())[0]
+    written = Model((replace(run.model.members[0], generated=True),))
+    pd.testing.assert_frame_equal(
+        features(written, rows), run.model.features(rows), check_dtype=False
+    )
+
+
 def test_a_run_of_format_1_gives_its_features():
     stored = Path(__file__).with_name("stored_run")
     rows, model = pd.read_csv(stored / "1.csv"), load(stored / "1")
-    features = model.features(rows[model.feature_names_in_])
-    assert len(features) == len(rows) and set(features) <= set(rows) and features.shape[1] > 1
+    made = model.features(rows[model.feature_names_in_])
+    assert len(made) == len(rows) and set(made) <= set(rows) and made.shape[1] > 1

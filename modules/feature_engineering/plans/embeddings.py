@@ -12,7 +12,7 @@ from ...common.plans.step import with_columns
 from .cross_fitted import CrossFitted, numbered
 
 # By column: the model, and how many tokens it reads. The vectors come as a column of their own.
-EMBEDDINGS: dict[str, tuple[str, int]] = {}
+SPIO_EMBEDDINGS: dict[str, tuple[str, int]] = {}
 AXES = 12
 
 
@@ -23,7 +23,7 @@ class Embeddings(CrossFitted):
         targets, weights = self.targets(y), self.weights(len(X))
         new: dict[str, Any] = {}
         self.fitted_ = {}
-        for name in EMBEDDINGS:
+        for name in SPIO_EMBEDDINGS:
             vectors, scores = vectors_of(X, name), np.zeros(targets.shape)
             for fit, held in self.splits():
                 model = Ridge(2.0).fit(vectors[fit], targets[fit], weights[fit])

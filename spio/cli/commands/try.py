@@ -52,10 +52,8 @@ def run(overrides: list[str]) -> int:
     if trial.objection is None:
         file = '"' + given.plan.replace('"', '\\"') + '"' if "," in given.plan else given.plan
         moved = [f"data.path={given.data.path}"] if given.data.path else []
-        adopt = command(
-            "fit", f"start={given.run}", *moved, f"modules.{plan.module}.plans=[{file}]"
-        )
-        print(f"\nTo adopt it:\n  {adopt}")
+        own = f"modules.{plan.module}.plans=[{file}]"
+        print("\nTo adopt it:\n  " + command("fit", f"start={given.run}", *moved, own))
     return 0
 
 
