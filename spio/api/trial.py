@@ -4,6 +4,8 @@ import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from spio.api import example
 from spio.api.inputs import read_inputs
 from spio.core.budget import Budget
@@ -26,6 +28,7 @@ from spio.search.setup import set_up
 from spio.search.start import Start
 from spio.workers.local import LocalExecutor
 
+_LEAST_ROWS = 1000  # to validate on; fewer tell only large gains from chance
 _PATIENCE = 10  # times the run's budget, of which one fit of the plan may take a part
 
 
@@ -78,7 +81,9 @@ def try_plan(run: Run, plan: Plan, table: str | None, folds: int | None) -> Tria
     ):
         evaluator = search.race.evaluator
         every = (*evaluator.folds.core, *evaluator.folds.spare)
-        used = every[: folds or _affordable(run, executor.jobs)]
+        rows = np.cumsum([len(evaluator.folds.splits[fold][1]) for fold in every])
+        least = int(np.searchsorted(rows, min(_LEAST_ROWS, len(data.table)))) + 1
+        used = every[: folds or max(least, _affordable(run, executor.jobs))]
         evaluator.trainer.queue((each, fold) for each in (rival, path) for fold in used)
         # The plan's first fold leads, since the others may have to wait for what it learns.
         evaluator.trainer.train([(path, used[0])])
@@ -171,7 +176,7 @@ def _affordable(run: Run, jobs: int) -> int:
     made = (e for e in run.events if e["event"] == "features" and e["prefix"] == fits[0]["prefix"])
     seconds = sorted(fit["seconds"] for fit in fits)
     fold = 2 * (seconds[len(seconds) // 2] + max((e["seconds"] for e in made), default=0.0))
-    return max(1, int((jobs * trial_seconds(run.summary["seconds"]) - seconds[-1]) / fold))
+    return int((jobs * trial_seconds(run.summary["seconds"]) - seconds[-1]) / fold)
 
 
 def _failure(failed: Failed, plan: Plan) -> InputError:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from spio.core.journal import Journal
@@ -97,7 +97,8 @@ class Evidence:
     def path_for(self, plan: Plan) -> PlanPath:
         """The plan and its ancestors, continued with the later plans of its judge or the base."""
         at, later = MODULES.index(plan.module), (plan.judge or self.base).plans
-        last = plan.followed_by(*(p for p in later if MODULES.index(p.module) > at))
+        copies = (replace(p, round=plan.round) if plan.judge else p for p in later)
+        last = plan.followed_by(*(p for p in copies if MODULES.index(p.module) > at))
         return PlanPath(last.lineage, plan.judge.params if plan.judge else fixed_settings(last))
 
     def add(self, plan: Plan) -> None:

@@ -43,7 +43,7 @@ def prepare_features(
     earlier, applied, seconds = pickle.loads(begun.read_bytes()) if begun else (None, None, 0.0)
     prefix, frames = fit_prefix(recipe, X, labels, begun=earlier)
     held, originals = split_originals(prefix, held)
-    held = applied if begun else held
+    held = held if applied is None else applied
     steps = [step for step in recipe.transformers if step in frames]  # that were fitted just now
     for step in steps if len(held) else ():
         if checkpoint and step == steps[-1]:

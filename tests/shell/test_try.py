@@ -66,7 +66,7 @@ def tried(run, tmp_path, capsys, monkeypatch):
     return call
 
 
-def test_a_good_idea_is_measured_on_the_runs_folds_and_can_be_adopted(run, tried):
+def test_a_good_idea_is_measured_on_the_runs_folds_and_can_be_adopted(run, tried, run_spio):
     before = {file: file.read_bytes() for file in run.folder.rglob("*") if file.is_file()}
     status, facts, text = tried(DIGITS, "folds=99")
     assert (status, facts["passed"]) == (0, True)
@@ -76,12 +76,8 @@ def test_a_good_idea_is_measured_on_the_runs_folds_and_can_be_adopted(run, tried
     assert before == {file: file.read_bytes() for file in run.folder.rglob("*") if file.is_file()}
 
     words = shlex.split(text.splitlines()[-1])
-    assert (
-        dispatch(
-            [*words[words.index("fit") :], "out=next", "search.rounds=1", "modules.candidates=0"]
-        )
-        == 0
-    )
+    quick = ["out=next", "search.rounds=1", "modules.candidates=0"]
+    assert run_spio(*words[words.index("fit") :], *quick).returncode == 0
     rows = pd.DataFrame({"ticket": [1234, 567], "size": [0.0, 1.0]}, index=["a", "b"])
     assert load("next").features(rows)["last"].to_dict() == {"a": 4, "b": 7}
 
@@ -90,6 +86,10 @@ def test_a_feature_made_from_the_rows_own_label_is_exposed(tried):
     status, facts, text = tried(LEAK, "folds=1")
     assert (status, facts["passed"]) == (0, False)
     assert "'hint' carries each training row's own label" in text and "adopt" not in text
+
+
+def test_a_short_fit_still_gets_enough_rows_to_tell(tried):
+    assert tried(DIGITS)[1]["rows"] >= 1000
 
 
 def test_a_plan_that_fails_gets_its_error_and_line(tried):
