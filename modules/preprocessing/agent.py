@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from spio.core.plan import Plan, PlanPath
-from spio.core.task import VERY_WIDE
+from spio.core.task import SMALL, VERY_WIDE
 from spio.modules.agent import BuiltinAgent, Context
 from spio.modules.preprocessing import recodings
 from spio.modules.preprocessing.recodings import Recoding
@@ -14,7 +14,6 @@ from spio.runtime.source import declared
 
 # These thresholds only decide what is worth a race. They were set by hand, and not measured singly.
 _WIDE = 150  # columns
-_CHEAP = 1000  # rows
 _SKEWED = 0.7
 _SMOOTH = ("gaussian_process", "mlp", "additive", "discriminant")
 _RECODE = declared(render("preprocessing/plans/recode.py")).keys()
@@ -43,7 +42,7 @@ class PreprocessingAgent(BuiltinAgent):
             for name, template, values, why in _ideas(context)
         ]
         # They seldom win, so they must cost little. Later, the features would be fitted again too.
-        if context.round == 1 and (context.rows < _CHEAP or context.can_gamble(times=4)):
+        if context.round == 1 and (context.rows < SMALL or context.can_gamble(times=4)):
             plans += _recodings(context, recodings.for_any_model(context))
         return [plan for plan in plans if plan.id not in context.evidence.plans]
 

@@ -14,6 +14,7 @@ from spio.runtime.source import declared
 TaskKind = Literal["binary", "multiclass", "regression"]
 ColumnKind = Literal["numeric", "boolean", "categorical", "date", "text", "identifier"]
 
+SMALL = 1000  # rows in a fit, under which every module has a plan in the first round
 VERY_WIDE = 500  # columns, above which even the baseline screens them
 
 

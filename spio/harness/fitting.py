@@ -36,7 +36,8 @@ def prepare_features(
 
     `checkpoint` receives all but the last step, from which a longer stack can be `begun`.
     """
-    X, labels, held = pickle.loads(fold.read_bytes())
+    with fold.open("rb") as stream:
+        X, labels, held = pickle.load(stream)
     for step in recipe.transformers:
         with blame(step):
             load_plan(recipe.code[step])

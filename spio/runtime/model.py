@@ -93,8 +93,9 @@ class Model:
 
     def estimators(self, X: pd.DataFrame) -> Iterator[tuple[Member, Any, pd.DataFrame]]:
         """Each fit's member, its estimator with any `booster_`, and its features for these rows."""
+        X = self.embedded(X)
         for member, fit in self._open():
-            features = apply_prefix(self._opened[fit.prefix], self.embedded(X))
+            features = apply_prefix(self._opened[fit.prefix], X)
             yield member, whole_estimator(self._opened[fit.model]), features
 
     def features(self, X: pd.DataFrame) -> pd.DataFrame:

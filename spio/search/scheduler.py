@@ -16,6 +16,7 @@ from spio.core.budget import Allowance, Budget
 from spio.core.evidence import Evidence
 from spio.core.plan import MODULES, Module, PlanPath
 from spio.core.settings import Settings
+from spio.core.task import SMALL
 from spio.harness.folds import Folds
 from spio.harness.trainer import Need
 
@@ -36,7 +37,6 @@ _UNLIMITED = 86_400.0
 
 _WORK_A_SECOND = 13_000  # see `make_folds`; it leaves room for about ten paths
 _PATIENCE, _PROGRESS = 4, 0.0005  # rounds that may pass without this share off the blend's loss
-_SMALL_ROWS = 1000
 _IDLE_TRIALS, _STUDY_PROGRESS = 60, 0.001  # the same, for the studies
 
 
@@ -117,7 +117,7 @@ class Scheduler:
         self._vital = False
         # A small table has time for a whole first round, which shows what each module can give.
         # Its features get that time back.
-        self._small, self._first_round = len(folds.splits[0][0]) < _SMALL_ROWS, 0.0
+        self._small, self._first_round = len(folds.splits[0][0]) < SMALL, 0.0
         self._gate_spent = 0.0  # on built-in paths
         self._expected: list[Need] = []
         self._wanted: list[Need] = []

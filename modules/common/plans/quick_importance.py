@@ -6,6 +6,8 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
+from .tree_columns import tree_columns
+
 
 def quick_importance(
     X: pd.DataFrame, y: Any, n_classes: int, seed: int
@@ -17,11 +19,7 @@ def quick_importance(
     size = int(np.clip(400_000 / X.shape[1] / max(1, n_classes / 2), 1500, 6000))
     rows = np.sort(np.random.default_rng(seed).permutation(len(X))[:size])
     X, y = X.iloc[rows], np.asarray(y)[rows]
-    labels = [i for i, dtype in enumerate(X.dtypes) if dtype.kind not in "biufM"]
-    columns = [
-        pd.factorize(cells, sort=True)[0] if cells.dtype.kind not in "biuf" else cells
-        for _, cells in X.items()
-    ]
+    columns, labels = tree_columns(X)
     settings = {"objective": "l2", "learning_rate": 0.25, "num_leaves": 10, "max_bin": 31}
     settings |= {"min_data_in_leaf": min(20, len(y) // 10 + 1), "feature_fraction": 0.6}
     settings |= {"num_threads": 1, "verbose": -1, "seed": seed, "force_col_wise": True}

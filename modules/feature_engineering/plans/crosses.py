@@ -7,14 +7,13 @@ import pandas as pd
 
 from ...common.plans.step import with_columns
 from .cross_fitted import CrossFitted, numbered
-from .effects import shrunk_means
-from .levels import Levels
+from .levels import Levels, shrunk_means
 from .residuals import residuals, tree_inputs
 from .ridge import out_of_fold, ridge
 
 COLUMNS: list[str] = []  # to cross
 COVARIATES: list[str] = []  # for the quick model
-# On four tables, 30 groups did a little better than 12, and 3 means than none or 8.
+# On three of four tables, 30 groups did a little better than 12. On all, 3 means beat none.
 COUNT = 24
 MEANS = 3
 BEAM = 6
@@ -30,7 +29,8 @@ class Crosses(CrossFitted):
         sample = slice(None, None, len(X) // 20_000 + 1)
         self.keys_ = search(X[COLUMNS].iloc[sample], left[-1][sample])
         self.levels_ = Levels(X, self.keys_)
-        matrix, codes = self.levels_.one_hot(X), self.levels_.codes(X)[:MEANS]
+        codes = self.levels_.codes(X)
+        matrix, codes = self.levels_.one_hot(codes, len(X)), codes[:MEANS]
         slopes = ridge(matrix, left, weights, splits, 4.0, 15)
         means = np.zeros((len(codes), *targets.shape))
         for fit, held in splits:
@@ -42,8 +42,9 @@ class Crosses(CrossFitted):
         return self.named(X, out_of_fold(matrix, slopes, splits), list(means))
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        means = [table[c] for table, c in zip(self.means_, self.levels_.codes(X), strict=False)]
-        return self.named(X, self.levels_.one_hot(X) @ self.slopes_, means)
+        codes = self.levels_.codes(X)
+        means = [table[c] for table, c in zip(self.means_, codes, strict=False)]
+        return self.named(X, self.levels_.one_hot(codes, len(X)) @ self.slopes_, means)
 
     def named(self, X: pd.DataFrame, effects: np.ndarray, means: list) -> pd.DataFrame:
         new = numbered("groups' effect", effects)

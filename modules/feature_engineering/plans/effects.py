@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...common.plans.step import with_columns
 from .cross_fitted import CrossFitted
-from .levels import Levels
+from .levels import Levels, shrunk_means
 
 
 class TargetEffects(CrossFitted):
@@ -76,14 +76,3 @@ def coarse_codes(cells: pd.Series) -> np.ndarray:
     if cells.dtype.kind != "O" and len(levels) > 32:
         codes = np.searchsorted(np.quantile(codes, np.linspace(0, 1, 25)[:-1]), codes)
     return codes + 1
-
-
-def shrunk_means(codes: np.ndarray, values: np.ndarray, weights: Any, size: int) -> np.ndarray:
-    """Each level's mean of centred values, pulled towards zero by empirical Bayes."""
-    counts = np.bincount(codes, weights, size)[:, None]
-    sums = np.column_stack([np.bincount(codes, weights * column, size) for column in values.T])
-    levels, rows = np.count_nonzero(counts), counts.sum()
-    between = (sums**2 / np.maximum(counts, 1e-12)).sum()
-    within = max((weights @ values**2).sum() - between, 1e-12) / max(rows - levels, 1)
-    signal = max((between - levels * within) / max(rows, 1), 1e-12)
-    return sums / (counts + np.clip(within / signal, 0.3, 100))

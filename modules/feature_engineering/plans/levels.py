@@ -1,4 +1,4 @@
-"""Columns, and crosses of them, as whole numbers."""
+"""Columns, and crosses of them, as whole numbers, and the means of their levels."""
 
 from typing import Any
 
@@ -20,12 +20,13 @@ class Levels:
         pairs = zip(self.levels, self.combinations(X), strict=True)
         return [levels.get_indexer(numbers) for levels, numbers in pairs]
 
-    def one_hot(self, X: pd.DataFrame) -> Any:
-        codes = np.array(self.codes(X), dtype=int).reshape(-1, len(X)).T
+    def one_hot(self, by_key: list[np.ndarray], count: int) -> Any:
+        """From the `codes` of so many rows."""
+        codes = np.array(by_key, dtype=int).reshape(-1, count).T
         starts, known = np.cumsum([0, *map(len, self.levels)]), codes >= 0
         columns, rows = (codes + starts[:-1])[known], np.r_[0, known.sum(axis=1).cumsum()]
         ones = np.ones(len(columns), "float32")
-        return sparse.csr_matrix((ones, columns, rows), shape=(len(X), starts[-1]))
+        return sparse.csr_matrix((ones, columns, rows), shape=(count, starts[-1]))
 
     def combinations(self, X: pd.DataFrame) -> list[np.ndarray]:
         """For each key, a number that stands for each row's values."""
@@ -36,3 +37,14 @@ class Levels:
             for name in key:
                 found[-1] = found[-1] * (1 + len(self.values[name])) + places[name]
         return found
+
+
+def shrunk_means(codes: np.ndarray, values: np.ndarray, weights: Any, size: int) -> np.ndarray:
+    """Each level's mean of centred values, pulled towards zero by empirical Bayes."""
+    counts = np.bincount(codes, weights, size)[:, None]
+    sums = np.column_stack([np.bincount(codes, weights * column, size) for column in values.T])
+    levels, rows = np.count_nonzero(counts), counts.sum()
+    between = (sums**2 / np.maximum(counts, 1e-12)).sum()
+    within = max((weights @ values**2).sum() - between, 1e-12) / max(rows - levels, 1)
+    signal = max((between - levels * within) / max(rows, 1), 1e-12)
+    return sums / (counts + np.clip(within / signal, 0.3, 100))

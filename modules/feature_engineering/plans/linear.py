@@ -47,7 +47,8 @@ class Linear(CrossFitted):
     def blocks(self, X: pd.DataFrame, texts: list) -> list:
         lists = [hashed_items(X[name], separator) for name, separator in SEPARATORS.items()]
         splines = [hats(moments(X[name]), knots) for name, knots in self.knots_.items()]
-        return [*texts, *lists, sparse.hstack([0.7 * self.levels_.one_hot(X), *splines], "csr")]
+        labels = self.levels_.one_hot(self.levels_.codes(X), len(X))
+        return [*texts, *lists, sparse.hstack([0.7 * labels, *splines], "csr")]
 
     def named(self, X: pd.DataFrame, blocks: list, score: Callable) -> pd.DataFrame:
         ends = np.cumsum([block.shape[1] for block in blocks])

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .effects import TargetEffects, shrunk_means
+from .effects import TargetEffects
+from .levels import shrunk_means
 
 PAIRS: list[list[str]] = []  # and single labels, if no earlier plan has summarised them
 

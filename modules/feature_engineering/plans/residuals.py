@@ -4,11 +4,12 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
+from ...common.plans.tree_columns import tree_columns
+
 
 def tree_inputs(X: pd.DataFrame) -> tuple[np.ndarray, list[int]]:
-    """The columns as numbers, and which of them are labels."""
-    columns = [c if c.dtype.kind in "biuf" else pd.factorize(c, sort=True)[0] for _, c in X.items()]
-    labels = [place for place, dtype in enumerate(X.dtypes) if dtype.kind == "O"]
+    """A matrix, which has a column even if `X` has none, and which of its columns are labels."""
+    columns, labels = tree_columns(X)
     return np.column_stack([*columns, np.zeros(len(X))]).astype(float), labels
 
 

@@ -18,7 +18,7 @@ class Impute(Step):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         X, self.models_ = self.blanked(X.iloc[:: len(X) // 10_000 + 1]), {}
-        used = X.iloc[:, : 60 * bool(self.columns)]
+        used = X.iloc[:, :60]
         numbers = used.select_dtypes("number").dropna(axis=1, how="all")
         self.edges_ = {n: np.nanquantile(c, np.linspace(0, 1, 21)) for n, c in numbers.items()}
         labels = {n: c.value_counts() for n, c in used.items() if c.dtype.kind == "O"}

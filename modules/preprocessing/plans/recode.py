@@ -49,7 +49,8 @@ def normal_scores(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def build(task: Any) -> Pipeline:
-    return make_pipeline(Impute(IMPUTED, PLACEHOLDERS), Recode())
+    steps = [Impute(IMPUTED, PLACEHOLDERS)] if IMPUTED else []
+    return make_pipeline(*steps, Recode())
 
 
 def build_target(task: Any) -> PowerTarget | None:
