@@ -16,7 +16,7 @@ from spio.runtime.storage import check_format
 MAY_CHANGE = (
     *("budget.", "jobs", "out", "resume", "review", "launcher.", "data.path", "data.test"),
     *("llm.base_url", "llm.timeout", "llm.retries", "llm.concurrency", "llm.folder"),
-    *("llm.unconfined", "llm.input_price", "llm.output_price"),
+    *("llm.unconfined", "llm.input_price", "llm.output_price", "llm.cached_price"),
 )
 
 

@@ -1,8 +1,12 @@
 """Stand-ins for an LLM: a loopback server that speaks both APIs, and scripted recordings."""
 
+import base64
 import json
+import struct
 import textwrap
 import threading
+import time
+import zlib
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -85,9 +89,14 @@ def prompts(events):
 
 @dataclass
 class Say:
-    text: str | None = "Hello."
+    text: str | list | None = "Hello."
     ending: str = "complete"
     tokens: tuple[int, int] | None = (11, 7)
+    cached: int = 0  # of the input tokens
+    pause: float = 0.0  # before each event
+    events: int | None = None  # after which the connection is closed
+    error: str | None = None  # that follows them
+    streamed: bool = True
 
 
 @dataclass
@@ -111,7 +120,7 @@ class Server:
     """Gives its `script` in turn, and the last entry from then on. An entry may be a function."""
 
     def __init__(self):
-        self.script, self.requests = [Say()], []
+        self.script, self.requests, self.calls = [Say()], [], []
         self._stopping, self._lock = threading.Event(), threading.Lock()
         answer = self._answer
 
@@ -138,6 +147,7 @@ class Server:
         with self._lock:
             entry = self.script[min(len(self.requests), len(self.script) - 1)]
             self.requests.append(request)
+            self.calls.append((handler.path, handler.headers))
         entry = entry(request) if callable(entry) else entry
         status, headers = 200, {"content-type": "application/json"}
         if isinstance(entry, Hang):
@@ -148,8 +158,11 @@ class Server:
         elif isinstance(entry, Fail):
             status, headers = entry.status, headers | entry.headers
             body = json.dumps({"type": "error", "error": {"message": entry.message}})
+        elif entry.streamed:
+            _stream(handler, entry)
+            return
         else:
-            body = json.dumps((_message if "messages" in handler.path else _completion)(entry))
+            body = json.dumps((_completion if "completions" in handler.path else _message)(entry))
         handler.send_response(status)
         for name, value in {**headers, "content-length": len(body.encode())}.items():
             handler.send_header(name, str(value))
@@ -161,7 +174,11 @@ def _message(say):
     reasons = {"complete": "end_turn", "cut_off": "max_tokens", "refused": "refusal"}
     content = [{"type": "thinking", "thinking": "Hm.", "signature": ""}]
     content += [{"type": "text", "text": say.text}] if say.text else []
-    usage = say.tokens and {"input_tokens": say.tokens[0], "output_tokens": say.tokens[1]}
+    usage = say.tokens and {
+        "input_tokens": say.tokens[0] - say.cached,
+        "output_tokens": say.tokens[1],
+        "cache_read_input_tokens": say.cached,
+    }
     return {
         "type": "message",
         "content": content,
@@ -173,5 +190,64 @@ def _message(say):
 def _completion(say):
     reasons = {"complete": "stop", "cut_off": "length", "refused": "content_filter"}
     choice = {"message": {"content": say.text}, "finish_reason": reasons[say.ending]}
-    usage = say.tokens and {"prompt_tokens": say.tokens[0], "completion_tokens": say.tokens[1]}
+    usage = say.tokens and {
+        "prompt_tokens": say.tokens[0],
+        "completion_tokens": say.tokens[1],
+        "prompt_tokens_details": {"cached_tokens": say.cached},
+    }
     return {"choices": [choice], "usage": usage}
+
+
+def _stream(handler, say):
+    bedrock = handler.path.endswith("invoke-with-response-stream")
+    events = list((_chunks if "completions" in handler.path else _events)(say))[: say.events]
+    events += [{"type": "error", "error": {"message": say.error}}] if say.error else []
+    handler.send_response(200)
+    kind = "application/vnd.amazon.eventstream" if bedrock else "text/event-stream"
+    handler.send_header("content-type", kind)
+    handler.end_headers()
+    for event in events:
+        time.sleep(say.pause)
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        plain = f"{name}data: {json.dumps(event)}\n\n".encode()
+        handler.wfile.write(_aws_frame(event) if bedrock else plain)
+
+
+def _pieces(text):
+    return [text[:2], text[2:]] if text else []
+
+
+def _events(say):
+    whole = _message(say)
+    usage = whole["usage"]
+    start = {"content": [], "stop_reason": None, "usage": usage and usage | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": whole | start}
+    yield {"type": "content_block_start", "index": 0, "content_block": whole["content"][0]}
+    yield {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": ""}}
+    for text in _pieces(say.text):
+        delta = {"type": "text_delta", "text": text}
+        yield {"type": "content_block_delta", "index": 1, "delta": delta}
+    usage = usage and {"input_tokens": None, "output_tokens": usage["output_tokens"]}
+    yield {"type": "message_delta", "delta": {"stop_reason": whole["stop_reason"]}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _chunks(say):
+    whole = _completion(say)
+    yield {"choices": []}  # as Azure begins
+    yield {"choices": [{"delta": {"role": "assistant", "reasoning_content": "Hm."}}]}
+    for text in _pieces(say.text):
+        yield {"choices": [{"delta": {"content": text}}]}
+    yield {"choices": [{"delta": {}, "finish_reason": whole["choices"][0]["finish_reason"]}]}
+    yield {"choices": [], "usage": whole["usage"]}
+
+
+def _aws_frame(event):
+    """In AWS's event-stream encoding: lengths, string headers, a payload, and two checksums."""
+    headers = b""
+    for name, value in [(b":event-type", b"chunk"), (b":message-type", b"event")]:
+        headers += bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+    frame = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    frame += struct.pack(">I", zlib.crc32(frame)) + headers + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))

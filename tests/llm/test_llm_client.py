@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from llm_support import Fail, Hang, Raw, Say, of_kind
+from llm_support import Fail, Hang, Raw, Say
 
 from spio.core.journal import Journal
 from spio.core.settings.llm import LLMSettings
@@ -96,7 +96,99 @@ def test_a_time_out_is_retried_and_counts_against_the_cap(client, server):
     llm, journal = client(Hang(), timeout=0.3, retries=1, max_tokens=500)
     with pytest.raises(Exhausted, match=r"llm\.timeout"):
         llm.ask("s", "p")
-    assert [event["output_tokens"] for event in of_kind(journal.events, "llm_fault")] == [500, 500]
+    used = totals(journal.events)
+    assert (used["calls"], used["lost_calls"], used["output_tokens"]) == (0, 2, 1000)
+
+
+def test_a_reply_may_stream_for_longer_than_the_time_out(client):
+    llm, _ = client(Say("Slowly.", pause=0.3), timeout=1.2, retries=0)
+    assert llm.ask("s", "p").text == "Slowly."
+
+
+@pytest.mark.parametrize("broken", [Say(events=4), Say(events=4, error="Busy"), Say(pause=9)])
+def test_half_a_reply_is_not_taken_but_is_counted(client, broken):
+    llm, journal = client(broken, Say("Whole."), timeout=1.0)
+    assert llm.ask("s", "p").text == "Whole."
+    assert totals(journal.events)["lost_calls"] == 1
+
+
+def test_a_server_that_does_not_stream(client):
+    reply = client(Say("At once.", streamed=False))[0].ask("s", "p")
+    assert (reply.text, reply.input_tokens, reply.output_tokens) == ("At once.", 11, 7)
+
+
+@pytest.mark.parametrize("streamed", [True, False])
+@pytest.mark.parametrize("provider", ["openai"])
+def test_content_as_a_list_of_parts(client, streamed):
+    parts = [{"type": "thinking", "thinking": "Hm."}, *({"type": "text", "text": t} for t in "ab")]
+    assert client(Say(parts, streamed=streamed))[0].ask("s", "p").text == "ab"
+
+
+def test_a_reply_has_room_to_think_and_less_where_the_model_has_less(client, server):
+    def limited(request):
+        said = "max_tokens is too large: This model supports at most 8192 completion tokens."
+        return Fail(400, said) if request["max_tokens"] > 8192 else Say()
+
+    assert client(limited)[0].ask("s", "whole", short="short").text == "Hello."
+    assert [request["max_tokens"] for request in server.requests] == [32_000, 16_000, 8000]
+    assert "whole" in str(server.requests[-1])
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Fail(
+            400,
+            "'max_tokens' or 'max_completion_tokens' is too large: 8192. "
+            "This model's maximum context length is 4096 tokens.",
+        ),
+        Fail(
+            400, "This model's maximum context length is 4096 tokens. However, you requested 9000."
+        ),
+        Fail(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 38000."),
+        Say(events=0, error="The prompt is longer than the maximum context length."),
+    ],
+)
+def test_an_overflow_gets_the_short_prompt_and_ends_no_later_call(client, fault):
+    llm, _ = client(lambda request: fault if "lengthy" in str(request) else Say())
+    assert [llm.ask("s", "lengthy", short="brief").text for _ in range(2)] == ["Hello."] * 2
+
+
+def test_a_prompt_that_the_server_cuts_in_silence_is_sent_again_short(client, server):
+    llm, journal = client(Say("Of half.", tokens=(4096, 9)), Say("Of all.", tokens=(900, 9)))
+    for _ in range(2):
+        assert llm.ask("s", "word " * 5000, short="word " * 900).text == "Of all."
+    assert len(server.requests) == 3 and totals(journal.events)["input_tokens"] == 4096 + 1800
+    assert ["read only 4,096 tokens" in warning for warning in journal.warnings] == [True]
+
+
+def test_a_tokenizer_that_needs_fewer_tokens_than_we_guess_is_no_cut(client):
+    llm, journal = client(Say(tokens=(3300, 9)))
+    llm.ask("s", "word " * 5000, short="word")
+    assert not journal.warnings
+
+
+def test_retry_after_ms_comes_before_retry_after(client):
+    busy = Fail(429, headers={"retry-after-ms": "20", "retry-after": "3600"})
+    assert client(busy, Say())[0].ask("s", "p").text == "Hello."
+
+
+def test_the_fixed_part_is_cached_and_cheaper(client, server, provider):
+    llm, journal = client(Say(tokens=(1000, 10), cached=800), input_price=10.0, output_price=50.0)
+    llm.ask("s", "Fixed. Varying.", fixed=6)
+    assert totals(journal.events)["usd"] == pytest.approx((200 * 10 + 800 * 1 + 10 * 50) / 1e6)
+    if provider == "anthropic":  # the other caches by itself
+        fixed, rest = server.requests[0]["messages"][0]["content"]
+        assert fixed["text"] == "Fixed." and "cache_control" in fixed.keys() - rest.keys()
+
+
+@pytest.mark.parametrize("provider", ["openai"])
+@pytest.mark.parametrize("name", ["store", "stream_options", "max_tokens", "max_completion_tokens"])
+def test_an_option_is_sent_until_the_server_objects(client, server, name):
+    llm, _ = client(lambda request: Fail(400, f"Unknown: '{name}'") if name in request else Say())
+    llm.ask("s", "p"), llm.ask("s", "p")
+    first, _, last = server.requests
+    assert first["store"] is False and first.keys() - last.keys() == {name}
 
 
 @pytest.mark.parametrize(

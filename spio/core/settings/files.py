@@ -60,7 +60,8 @@ def config_text(settings: Settings) -> str:
     if settings.llm.base_url:
         # Some gateways take a key in the address, and a run folder gets passed around.
         address = urlsplit(settings.llm.base_url)
-        public = address._replace(netloc=address.netloc.rpartition("@")[2], query="")
+        version = "&".join(q for q in address.query.split("&") if q.startswith("api-version="))
+        public = address._replace(netloc=address.netloc.rpartition("@")[2], query=version)
         tree["llm"]["base_url"] = public.geturl()
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
 

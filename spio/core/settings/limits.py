@@ -45,6 +45,8 @@ def one_of(key: str, value: str | None, allowed: Iterable[str]) -> None:
 def _check_combinations(settings: Settings) -> None:
     if settings.resume and settings.out is None:
         raise InputError("resume=true needs out=DIR, the folder of the run to continue.")
+    if settings.resume and settings.llm.dry_run:
+        raise InputError("llm.dry_run=true shows a new run's prompts. Leave out resume=true.")
     if settings.start is not None and settings.preset == "paper":
         raise InputError("preset=paper plans afresh, so it cannot take start=.")
     if settings.optimizer.rank > 1 and settings.optimizer.name != "s":

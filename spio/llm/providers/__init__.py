@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from spio.core.settings import Settings
 from spio.core.settings.keys import build
 from spio.core.settings.limits import one_of
-from spio.core.settings.llm import PROVIDERS, SHARES, LLMSettings
-from spio.llm.messages import Provider
+from spio.core.settings.llm import HOSTED, PROVIDERS, SHARES, LLMSettings
+from spio.llm.messages import Provider, Reply, Request
 from spio.llm.providers.anthropic_api import AnthropicProvider
 from spio.llm.providers.manual import ManualProvider
 from spio.llm.providers.openai_api import OpenAIProvider
@@ -16,10 +16,22 @@ from spio.llm.providers.replay import ReplayProvider
 from spio.runtime.errors import InputError
 
 
+class _Unsent:
+    model: str | None = None
+    billed = False
+
+    def send(self, request: Request) -> Reply:
+        raise InputError(
+            "llm.dry_run=true sends nothing, and only `spio fit` can show its prompts."
+        )
+
+
 def make_provider(settings: LLMSettings, folder: Path) -> Provider:
-    if settings.provider == "anthropic":
+    if settings.dry_run:
+        return _Unsent()
+    if settings.provider in ("anthropic", "bedrock", "vertex"):
         return AnthropicProvider(settings)
-    if settings.provider == "openai":
+    if settings.provider in ("openai", "azure"):
         return OpenAIProvider(settings)
     if settings.provider == "manual":
         return ManualProvider(Path(settings.folder or folder / "llm").expanduser())
@@ -30,14 +42,17 @@ def make_provider(settings: LLMSettings, folder: Path) -> Provider:
 
 def check_settings(settings: LLMSettings, tokens: int, usd: float | None) -> None:
     build(Settings, {"llm": asdict(settings), "budget": {"tokens": tokens, "usd": usd}})
-    one_of("llm", settings.provider, PROVIDERS[1:])
+    one_of("llm", settings.provider, PROVIDERS if settings.dry_run else PROVIDERS[1:])
     one_of("llm.share", settings.share, SHARES)
     prices = settings.input_price, settings.output_price
-    if usd is not None and settings.provider in ("anthropic", "openai") and None in prices:
+    if usd is not None and settings.provider in HOSTED and None in prices:
         raise InputError(
             "budget.usd cannot be kept without prices. Set llm.input_price and llm.output_price, "
             "in US dollars for a million tokens, or use budget.tokens."
         )
+    if settings.provider in ("bedrock", "azure") and not settings.model:
+        what = "the model's id in Bedrock" if settings.provider == "bedrock" else "a deployment"
+        raise InputError(f"llm={settings.provider} has no default model. Set llm.model to {what}.")
     if settings.base_url is not None:
         _check_address(settings.base_url)
 

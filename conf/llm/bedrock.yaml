@@ -1,0 +1,2 @@
+# Claude on Amazon Bedrock, with your AWS credentials. It needs `llm.model`.
+provider: bedrock

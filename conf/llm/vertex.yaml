@@ -1,0 +1,2 @@
+# Claude on Google Vertex AI, with your application default credentials.
+provider: vertex
