@@ -74,6 +74,10 @@ class Agent(ABC):
     def prepare(self, context: Context) -> None:  # noqa: B027
         """Its turn is near. Slow work may begin here, to go on while other plans train."""
 
+    def awaited(self, context: Context) -> bool:
+        """Whether plans of its are yet to arrive, for which time should be kept."""
+        return False
+
     def preview(self, context: Context) -> list[Plan]:
         """What it would propose now, if that costs nothing to say and may be run at once."""
         return []

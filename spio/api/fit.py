@@ -145,6 +145,7 @@ def _search(
             predict_rows=inputs.rows_to_predict,
         )
     except InputError:
-        if not journal.earlier and not any(e["event"] in ("fold", "llm") for e in journal.events):
+        begun = any(event["event"] in ("fold", "llm") for event in journal.events)
+        if not journal.earlier and (settings.llm.dry_run or not begun):
             abandon(folder)
         raise

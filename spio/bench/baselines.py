@@ -22,7 +22,8 @@ from spio.llm.client import connect
 from spio.llm.messages import Unavailable
 from spio.llm.replies import code_of
 from spio.llm_agent.confinement import require_confinement
-from spio.llm_agent.sharing import Sharing, quoted
+from spio.llm_agent.description import Description
+from spio.llm_agent.quoting import quoted
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.io.reading import RawTable
@@ -108,7 +109,7 @@ def _prompt(system: str, data: Prepared, settings: Settings) -> str:
         rows=len(table),
         weighted=table.weights is not None,
         metric=get_metric(settings.metric, task.kind).name,
-        sharing=Sharing(settings.llm.share, task, table, profile(task, table)),
+        table=Description(settings.llm.share, task, table, profile(task, table)),
         versions=library_versions(),
         seconds=max(settings.budget.seconds, _LEAST_SECONDS),
         reasoning=system == "chain_of_thought",

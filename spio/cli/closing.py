@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from spio.cli.terminal import number, plain, table
 from spio.core.plan import MODULES, path_label
 from spio.output.run_folder import Run
 from spio.output.summary import path_plans, rows_in_words
+from spio.runtime.phrases import counted
 
 _LEADERS = 8
 _NAMES_A_KIND = 8
@@ -78,13 +80,25 @@ def _scores(run: Run) -> str:
     lines = [f"{line} ({better} is better; a constant scores {number(summary['trivial_score'])})"]
     if summary["holdout_score"] is not None:
         lines.append(f"Holdout {metric}: {number(summary['holdout_score'])}")
-    if (llm := summary["llm"])["calls"]:
+    return "\n".join([*lines, *_llm(summary["llm"], metric)])
+
+
+def _llm(llm: dict[str, Any], metric: str) -> Iterator[str]:
+    if llm["calls"] or llm.get("lost_calls"):
+        calls = counted(llm["calls"], "call")
+        calls += f" and {llm['lost_calls']} lost" if llm.get("lost_calls") else ""
         cost = "price unknown" if llm["usd"] is None else f"${llm['usd']:.2f}"
         tokens = f"{llm['input_tokens']:,} tokens in, {llm['output_tokens']:,} out"
-        lines.append(f"LLM: {llm['calls']} calls, {tokens}, {cost}")
+        waited = f", {llm['waited_seconds']:.0f} s of waiting" if "waited_seconds" in llm else ""
+        yield f"LLM: {calls}, {tokens}, {cost}{waited}"
+    if llm.get("gain") is not None:
+        scores = (
+            f"{number(llm['score_with'])} with its plans, {number(llm['score_without'])} without"
+        )
+        removed = f"they remove {llm['gain']:.1%} +/- {llm['spread']:.1%} of the error"
+        yield f"Like for like, {metric} {scores}: {removed}"
     if "confinement" in llm:
-        lines.append(f"Confinement of its code: {plain(llm['confinement'])}")
-    return "\n".join(lines)
+        yield f"Confinement of its code: {plain(llm['confinement'])}"
 
 
 def _next(run: Run) -> str:

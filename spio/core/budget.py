@@ -31,6 +31,7 @@ class Allowance:
     deadline: float  # the search ends when this many are spent
     for_embeddings: float  # of all the texts
     written_fit: float  # that an LLM is told to keep a fit within
+    ideas: float  # for measuring the ideas of one reply
     smoke_test: float  # for one run of generated code on a sample
     failures: float  # that an LLM's failing plans may use in all
 

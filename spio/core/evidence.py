@@ -66,6 +66,7 @@ class Evidence:
         self.plans: dict[str, Plan] = {}  # by id, in the order proposed
         self.status: dict[str, Status] = {}  # by plan id
         self.gains: dict[str, float] = {}  # by plan id: share of the loss removed
+        self.spreads: dict[str, float] = {}  # the standard errors of those gains
         self.outcomes: dict[str, Outcome] = {}  # by path key
         self.rejected: set[str] = set()  # keys of paths that may not be chosen
         self._journal = journal
@@ -107,11 +108,13 @@ class Evidence:
                 self.plans[new.id], self.status[new.id] = new, "proposed"
                 self._journal.append("plan", **facts_of(new), selects=new.selects, code=new.code)
 
-    def mark(self, plan: Plan, status: Status, gain: float | None = None) -> None:
+    def mark(
+        self, plan: Plan, status: Status, gain: float | None = None, spread: float = 0.0
+    ) -> None:
         self.add(plan)
         self.status[plan.id] = status
         if gain is not None and math.isfinite(gain):
-            self.gains[plan.id] = gain
+            self.gains[plan.id], self.spreads[plan.id] = gain, spread
         self._journal.append("verdict", plan=plan.id, status=status, gain=self.gains.get(plan.id))
 
     def record(self, outcome: Outcome) -> None:

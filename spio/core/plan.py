@@ -138,5 +138,10 @@ class PlanPath:
         """Whether it runs code from an LLM."""
         return any(plan.source == "llm" for plan in self.plans[:-1])
 
+    @property
+    def advised(self) -> bool:
+        """Whether any of its plans is an LLM's."""
+        return any(plan.source == "llm" for plan in self.plans)
+
     def with_params(self, params: Mapping[str, Any]) -> "PlanPath":
         return replace(self, params={**self.params, **params})

@@ -151,6 +151,28 @@ class Trainer:
         ids = {step: plan.id for step, plan in path.steps.items()}
         return Member(weight, ids, self.recipe(path), fits, path.generated)
 
+    def rows(self, path: PlanPath, fold: int) -> Input:
+        """A fold's rows, sent once for all the jobs that read them."""
+        codes = [plan.code for plan in path.prefix]
+        asked = originals_asked(codes, self.task.columns)
+        key = f"rows-{fold}-{digest(asked, embeddings_asked(codes))}"
+        with self._writing:
+            if key not in self._sent:
+                table = self.table.for_plans(codes)
+                everything = np.arange(len(table)), np.arange(0)
+                fit, held = everything if fold == ALL_ROWS else self.folds.splits[fold]
+                part = table.take(fit)
+                labels = Labels(part.y, part.weights, part.groups, part.times)
+                self._executor.put(key, (part.X, labels, table.take(held).X))
+                self._sent.add(key)
+        return Input(key)
+
+    def cache(self, path: PlanPath, fold: int) -> Input:
+        """The features of a path that is trained on this fold, perhaps by an earlier attempt."""
+        if (path.prefix_key, fold) not in self._cached:
+            self._prepare(path, fold)
+        return Input(f"{path.prefix_key}-{fold}")
+
     def _actions(self, need: Need) -> list[Action]:
         path, fold = need
         name, prefix = (path.key, fold), (path.prefix_key, fold)
@@ -178,7 +200,7 @@ class Trainer:
 
     def _prepare(self, path: PlanPath, fold: int) -> None:
         key = path.prefix_key
-        rows, features = self._rows(path, fold), f"{key}-{fold}"
+        rows, features = self.rows(path, fold), f"{key}-{fold}"
         arguments = {
             "recipe": self.recipe(path, fold),
             "fold": rows,
@@ -188,8 +210,8 @@ class Trainer:
         *shared, _ = (f"begun-{fold}-{digest(codes)}" for codes in _beginnings(path))
         if begun := next((name for name in reversed(shared) if name in self._checkpoints), None):
             arguments["begun"] = Input(begun)
-        builtin = all(plan.source == "builtin" for plan in path.prefix)
-        if builtin and shared[1:] and shared[-1] != begun and fold in self.folds.race:
+        known = all(plan.source != "user" for plan in path.prefix)
+        if known and shared[1:] and shared[-1] != begun and fold in self.folds.race:
             arguments["checkpoint"] = Output(shared[-1])
         confined = any(plan.source == "llm" for plan in path.prefix)
         job = Job(
@@ -277,22 +299,6 @@ class Trainer:
         step = ending.step if ending.step and ending.step in path.steps else likely
         self._failures[key] = Failed(path, step, ending.reason, ending.cause, ending.printed)
         self._failures[key].report(self._journal)
-
-    def _rows(self, path: PlanPath, fold: int) -> Input:
-        """A fold's rows, sent once for all the jobs that read them."""
-        codes = [plan.code for plan in path.prefix]
-        asked = originals_asked(codes, self.task.columns)
-        key = f"rows-{fold}-{digest(asked, embeddings_asked(codes))}"
-        with self._writing:
-            if key not in self._sent:
-                table = self.table.for_plans(codes)
-                everything = np.arange(len(table)), np.arange(0)
-                fit, held = everything if fold == ALL_ROWS else self.folds.splits[fold]
-                part = table.take(fit)
-                labels = Labels(part.y, part.weights, part.groups, part.times)
-                self._executor.put(key, (part.X, labels, table.take(held).X))
-                self._sent.add(key)
-        return Input(key)
 
     def _recall(self) -> None:
         for event in self._journal.earlier:

@@ -10,66 +10,63 @@ from spio.llm.messages import Reply
 from spio.llm_agent import answers
 from spio.llm_agent.conversation import Call, Conversation
 from spio.llm_agent.planner import Planner
+from spio.llm_agent.prompter import Prompt
 from spio.llm_agent.repair import Draft, Repair
 from spio.modules.agent import Agent, Context
 from spio.validators.smoke_test import Fault
 
 _USELESS = {
-    "complete": "held no plan",
+    "complete": "held no plan that could be run",
     "cut_off": "reached its length limit before any plan (see llm.max_tokens)",
     "refused": "was a refusal",
 }
 
 
 class LLMAgent(Agent):
+    template = "plan"
+
     def __init__(self, module: Module, llm: Conversation, repair: Repair, planner: Planner) -> None:
         self._module, self._llm, self._repair, self._planner = module, llm, repair, planner
         self._turns = 0  # in which the LLM was asked
-        self._asked: tuple[Call, dict[str, Any]] | None = None  # with the prompt's values
+        self._call: Call | None = None
+        self._asked: dict[str, Any] = {}  # the values of the last prompt
         self._racing: list[Draft] = []
         self._mended: set[str] = set()  # code that the gate has sent to repair
 
+    def awaited(self, context: Context) -> bool:
+        return self._llm.answering and (
+            self._call is not None or (not self._turns and self._due(context))
+        )
+
     def prepare(self, context: Context) -> None:
         """Ask for plans, and return at once: other agents' plans train while the LLM writes."""
-        llm, evidence, count = self._llm, context.evidence, self._llm.settings.modules.candidates
-        due = self._turns < llm.settings.llm.rounds or self._planner.instruction
-        if self._asked or not (due and (count or not self._turns) and llm.open(context)):
-            return
-        self._turns += 1
-        above = self._above(context)
-        values: dict[str, Any] = {
-            "module": self._module,
-            "steps": llm.prompter.steps(above, evidence),
-            "standing": llm.prompter.standing(evidence.leader, evidence),
-            "history": llm.prompter.history(evidence),
-            "previous": self._previous(context),
-            "instruction": self._planner.take_instruction(),
-            "competing": True,
-            "baseline": self._turns == 1,
-            "count": count,
-            "about": {"above": [plan.id for plan in above]},
-        }
-        self._asked = llm.send(context, "plan", self._key, again=False, **values), values
+        if self._call is None and self._due(context) and self._llm.open(context):
+            self._asked = self._values(context)
+            self._turns += 1
+            self._call = self._llm.send(
+                context, self.template, self._key, again=None, **self._asked
+            )
+
+    def prompt(self, context: Context) -> Prompt:
+        """What it would ask now."""
+        return self._llm.prompter.prompt(
+            self.template, context, again=None, **self._values(context)
+        )
 
     def propose(self, context: Context) -> list[Plan]:
-        if self._asked is None:
+        call, self._call = self._call, None
+        llm, key = self._llm, self._key
+        if call is None or (reply := llm.wait(call)) is None:
             return []
-        (call, values), self._asked = self._asked, None
-        llm, module = self._llm, self._module
-        reply = llm.wait(call)
-        if reply and not answers.written_plans(reply.text, module) and reply.ending == "complete":
-            reply = llm.ask(context, "plan", f"{self._key}-retry", again=True, **values)
-        if reply is None:
+        drafts = self._drafts(context, reply, key)
+        if isinstance(drafts, str) and reply.ending == "complete":
+            again = llm.ask(context, self.template, f"{key}-retry", again=drafts, **self._asked)
+            if (reply := again) is None:
+                return []
+            drafts = self._drafts(context, reply, key)
+        if isinstance(drafts, str):
+            llm.useless(f"The LLM's reply for {self._module} {_USELESS[reply.ending]}.")
             return []
-        found = answers.written_plans(reply.text, module)[: values["baseline"] + values["count"]]
-        if not found:
-            why = _USELESS[reply.ending]
-            llm.journal.warn(f"The LLM's reply for {module} {why}. The run went on without it.")
-        drafts, parent = [], self._parent(context, reply, values["about"]["above"])
-        for at, written in enumerate(found):
-            baseline = values["baseline"] and at == 0
-            if plan := self._repair.plan(context, module, written, parent, baseline):
-                drafts.append(Draft(plan, f"{self._key}-plan{at + 1}", not written.whole))
         return self._race(self._repair.sound(context, drafts, stack=True))
 
     def revise(self, context: Context, outcomes: Sequence[Outcome]) -> list[Plan]:
@@ -85,6 +82,53 @@ class LLMAgent(Agent):
     @property
     def _key(self) -> str:
         return f"{self._module}-{self._turns}"  # not the round, which depends on the clock
+
+    @property
+    def _timed(self) -> bool:
+        return self._llm.settings.search.rounds is None
+
+    def _due(self, context: Context) -> bool:
+        settings = self._llm.settings
+        usual = self._turns < settings.llm.rounds and self._wanted(context)
+        more = settings.modules.candidates and (usual or self._planner.instruction)
+        return (not self._turns and usual) or bool(more)
+
+    def _wanted(self, context: Context) -> bool:
+        """Against the clock, a turn must be likely to earn the seconds that its plans take."""
+        evidence = context.evidence
+        if not self._timed:
+            return True
+        if self._module == "tuning":  # studies tune the built-in models
+            return evidence.leader["model_selection"].source == "llm"
+        return not self._turns or evidence.leader[self._module].source == "llm"
+
+    def _values(self, context: Context) -> dict[str, Any]:
+        prompter, evidence, above = self._llm.prompter, context.evidence, self._above(context)
+        return {
+            "module": self._module,
+            "steps": prompter.steps(above, evidence),
+            "standing": prompter.standing(evidence.leader, evidence),
+            "history": prompter.history(evidence),
+            "previous": self._previous(context),
+            "instruction": self._planner.take_instruction(),
+            "count": max(1, self._llm.settings.modules.candidates),
+            "turns_left": max(0, self._llm.settings.llm.rounds - self._turns - 1),
+            "about": {"above": [plan.id for plan in above]},
+        }
+
+    def _drafts(self, context: Context, reply: Reply, key: str) -> list[Draft] | str:
+        """Or, if the reply is of no use, what the LLM may be told of that."""
+        count = self._llm.settings.modules.candidates
+        # The first turn may have one plan more, which is the LLM's baseline.
+        found = answers.written_plans(reply.text, self._module)[: count + (self._turns == 1)]
+        if not found:
+            return [] if answers.declines(reply.text) else ""
+        drafts, parent = [], self._parent(context, reply, self._asked["about"]["above"])
+        for at, written in enumerate(found):
+            baseline = len(found) > count and at == 0
+            if plan := self._repair.plan(context, self._module, written, parent, baseline):
+                drafts.append(Draft(plan, f"{key}-plan{at + 1}", not written.whole))
+        return drafts
 
     def _race(self, drafts: list[Draft]) -> list[Plan]:
         self._racing = drafts

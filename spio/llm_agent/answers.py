@@ -14,6 +14,7 @@ _RATIONALE_LENGTH = 600
 _HEADING = re.compile(r"^(?:#{1,6} +(.+)|\*\*(.+)\*\*:?) *$", re.M)
 _LABEL = re.compile(r"^\W*(why|rationale|reason|cause)\W*:\W*", re.I | re.M)
 _NUMBERING = re.compile(r"^\W*((plan|alternative|option|candidate|name)\b\W*)?(\d+\W+)?", re.I)
+_HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 _STEMS: dict[str, Module] = dict(zip(("preproc", "feature", "model", "tun"), MODULES, strict=True))
 
 
@@ -41,6 +42,15 @@ def written_plans(text: str, module: Module) -> list[Written]:
     return list({plan.code: plan for plan in plans}.values())
 
 
+def has_plan(text: str, module: Module) -> bool:
+    return any(_is_plan(plan.code, module) for plan in written_plans(text, module))
+
+
+def declines(text: str) -> bool:
+    """Whether the reply is the word for having nothing to add."""
+    return bool(re.search(r"^\W*NONE\b", without_thinking(text), re.M))
+
+
 def written_path(text: str) -> dict[Module, Written]:
     """Plans of several modules, each under its module's name."""
     found: dict[Module, Written] = {}
@@ -61,7 +71,7 @@ def blamed(text: str) -> Module | None:
 
 def diagnosis(text: str) -> str:
     line = re.search(r"^\W*cause\W*:\W*(.*)", without_thinking(text), re.I | re.M)
-    return _tidy(line[1]) if line else ""
+    return tidy(line[1]) if line else ""
 
 
 def module_named(text: str) -> Module | None:
@@ -80,7 +90,7 @@ def strategies(text: str) -> list[Written]:
         entries = [
             (pieces[at] or pieces[at + 1], pieces[at + 2]) for at in range(0, len(pieces), 3)
         ]
-    return [Written(_name(name), _tidy(body, 1500), "") for name, body in entries if body.strip()]
+    return [Written(name_of(name), tidy(body, 1500), "") for name, body in entries if body.strip()]
 
 
 def ranking(text: str, count: int) -> list[tuple[int, str]]:
@@ -96,7 +106,7 @@ def ranking(text: str, count: int) -> list[tuple[int, str]]:
     for number, reason in entries:
         digits = re.fullmatch(r"(?:path *)?([0-9]{1,3})", str(number), re.I)
         if digits and 1 <= int(digits[1]) <= count:
-            order.setdefault(int(digits[1]) - 1, _tidy(str(reason)))
+            order.setdefault(int(digits[1]) - 1, tidy(str(reason)))
     return list(order.items())
 
 
@@ -104,8 +114,8 @@ def compositions(text: str) -> list[tuple[dict[Module, str], str]]:
     """Whole paths, best first: a plan's name for each module, and the reason."""
     return [
         (
-            {module: _name(str(entry[module])) for module in MODULES if module in entry},
-            _tidy(str(entry.get("reason", ""))),
+            {module: name_of(str(entry[module])) for module in MODULES if module in entry},
+            tidy(str(entry.get("reason", ""))),
         )
         for entry in _entries(text, *MODULES)
     ]
@@ -119,7 +129,7 @@ def next_step(text: str) -> tuple[str, str, str]:
         entry = {"next": line[1] if line else ""}
     choice = str(entry["next"])
     step = module_named(choice) or ("end" if re.search(r"\bend\b", choice, re.I) else "")
-    return step, _tidy(str(entry.get("reason", ""))), _tidy(str(entry.get("instruction") or ""))
+    return step, tidy(str(entry.get("reason", ""))), tidy(str(entry.get("instruction") or ""))
 
 
 def _entries(text: str, *keys: str) -> Iterator[dict[str, Any]]:
@@ -166,18 +176,18 @@ def _is_docstring(statement: ast.stmt) -> bool:
 
 def _written(blocks: Sequence[Block]) -> Written:
     prose, name = blocks[0].before, ""
-    headings = [h for h in _HEADING.finditer(prose) if _name(h[1] or h[2]) not in ("code", "why")]
+    headings = [h for h in _HEADING.finditer(prose) if name_of(h[1] or h[2]) not in ("code", "why")]
     if headings:
         name, prose = headings[-1][1] or headings[-1][2], prose[headings[-1].end() :]
     code = "\n\n".join(block.code for block in blocks)
-    return Written(_name(name), _tidy(_LABEL.sub("", prose)), code, blocks[-1].closed)
+    return Written(name_of(name), tidy(_LABEL.sub("", prose)), code, blocks[-1].closed)
 
 
-def _name(heading: str) -> str:
-    parts = re.findall(r"[a-z0-9]+", _NUMBERING.sub("", heading).lower())
+def name_of(heading: str) -> str:
+    parts = re.findall(r"[a-z0-9]+", _HUMP.sub("_", _NUMBERING.sub("", heading)).lower())
     return "_".join(parts[:5])[:40] or "plan"
 
 
-def _tidy(prose: str, length: int = _RATIONALE_LENGTH) -> str:
+def tidy(prose: str, length: int = _RATIONALE_LENGTH) -> str:
     text = " ".join(prose.encode(errors="replace").decode().split())
     return "".join(character for character in text if character.isprintable())[:length]

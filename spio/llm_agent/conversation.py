@@ -1,17 +1,20 @@
 """Calls to the LLM: they go out in the background, and waiting for them costs no budget."""
 
 import threading
+import time
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from spio.core.budget import Budget
 from spio.core.journal import Journal
 from spio.core.settings import Settings
-from spio.core.task import Table
-from spio.harness.metrics.metric import Metric
+from spio.core.settings.llm import HOSTED
+from spio.harness.evaluator import Evaluator
 from spio.llm.client import connect
-from spio.llm.messages import Exhausted, Reply, TooLong, Unavailable
+from spio.llm.messages import Exhausted, Reply, Unavailable
 from spio.llm_agent.confinement import require_confinement
 from spio.llm_agent.prompter import Prompt, Prompter
 from spio.llm_agent.sharing import Sharing
@@ -21,6 +24,7 @@ from spio.runtime.errors import InputError
 Call = Future[Reply]
 
 _REFUSAL_SECONDS = 2.0  # a provider rejects a key or a model far sooner than it writes a plan
+_USELESS_TURNS = 3
 
 
 class Conversation:
@@ -28,8 +32,7 @@ class Conversation:
         self,
         settings: Settings,
         context: Context,
-        table: Table,
-        metric: Metric,
+        evaluator: Evaluator,
         budget: Budget,
         journal: Journal,
         folder: Path,
@@ -43,11 +46,12 @@ class Conversation:
                 llm, journal=journal, tokens=caps.tokens, usd=caps.usd, folder=folder
             )
         journal.append("confinement", description=confinement)
-        self.sharing = Sharing(llm.share, context.task, table, context.profile)
-        self.prompter = Prompter(self.sharing, metric.from_loss, table.weights is not None)
+        self.sharing = Sharing(llm.share, context.task, evaluator.trainer.table, context.profile)
+        self.prompter = Prompter(self.sharing, evaluator, settings.data)
         self.memory: list[str] = []  # errors and fixes, as the LLM may see them
         self.answering = True
-        self._unproven = llm.provider in ("anthropic", "openai")
+        self._useless = 0  # turns that gave nothing to run
+        self._unproven = llm.provider in HOSTED
         if self.left(context) <= 0:
             self.stop("budget.seconds had run out before its first call")
 
@@ -67,7 +71,7 @@ class Conversation:
         threading.Thread(target=self._call, args=arguments, daemon=True).start()
         if self._unproven:
             self._unproven = False
-            with self.budget.paused():
+            with self._waiting():
                 wait([call], _REFUSAL_SECONDS)
             if call.done() and isinstance(error := call.exception(), InputError):
                 raise error
@@ -76,7 +80,7 @@ class Conversation:
     def wait(self, call: Call) -> Reply | None:
         """None, after a warning, if there is no answer. Wrong settings raise InputError."""
         try:
-            with self.budget.paused():
+            with self._waiting():
                 return call.result()
         except Exhausted as error:
             self.stop(str(error))
@@ -89,6 +93,13 @@ class Conversation:
             self.wait(self.send(context, template, key, **values)) if self.open(context) else None
         )
 
+    def useless(self, why: str) -> None:
+        """Note a turn that gave nothing to run. Time is not kept for an LLM that has shown none."""
+        self.journal.warn(f"{why} The run went on without it.")
+        self._useless += 1
+        if self._useless == _USELESS_TURNS:
+            self.stop(f"{_USELESS_TURNS} of its turns had given nothing to run")
+
     def stop(self, reason: str) -> None:
         if self.answering:
             self.answering = False
@@ -100,12 +111,25 @@ class Conversation:
         self.answering = False
         self._llm.close()
 
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        start = time.monotonic()
+        try:
+            with self.budget.paused():
+                yield
+        finally:
+            self.journal.append("llm_wait", seconds=round(time.monotonic() - start, 3))
+
     def _call(self, call: Call, prompt: Prompt, key: str, about: dict[str, Any] | None) -> None:
         try:
-            try:
-                reply = self._llm.ask(prompt.system, prompt.text, key=key, about=about)
-            except TooLong:
-                reply = self._llm.ask(prompt.system, prompt.short, key=key, about=about)
+            reply = self._llm.ask(
+                prompt.system,
+                prompt.text,
+                key=key,
+                about=about,
+                fixed=prompt.fixed,
+                short=prompt.short,
+            )
         except BaseException as error:  # raised again by whoever waits
             call.set_exception(error)
         else:

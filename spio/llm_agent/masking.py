@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from spio.core.task import Table, Task
+from spio.runtime.source import bound_name, parsed
 
 HIDDEN = "<hidden>"
 
@@ -65,13 +66,30 @@ class Mask:
         """Of a column that a plan made: `city_Oslo` tells a value."""
         if name in self._task.columns:
             return name
-        return self._hide(name, self._known | words(code))
+        known = self._known | words(code)
+        number = re.search(r"(?<=[a-z]) \d\d?$", name)  # as in "topic 12"
+        stem = name[: number.start()] if number else name
+        counted = number and stem.split()[-1].casefold() in words(code) - self._known
+        return (
+            self._hide(stem, known) + number[0] if number and counted else self._hide(name, known)
+        )
 
-    def code(self, code: str) -> str:
-        """Code that the LLM did not write may spell out cells, in its strings and comments."""
+    def constants(self, code: str) -> str:
+        """A built-in plan's text is ours, but for the constants that were set from the table."""
+        lines = code.split("\n")
+        for node in parsed(code).body:
+            if (bound_name(node) or "").isupper():
+                span = slice(node.lineno - 1, node.end_lineno)
+                lines[span] = self.code("\n".join(lines[span]), comments=False).split("\n")
+        return "\n".join(lines)
+
+    def code(self, code: str, comments: bool = True) -> str:
+        """A user's code may spell out cells, in its strings and comments."""
 
         def hide(literal: re.Match[str]) -> str:
             prose = literal[0].startswith(('"""', "#"))
+            if prose and not comments:
+                return literal[0]
             known = self._known | _PLAIN if prose else self._known
 
             def word(match: re.Match[str]) -> str:

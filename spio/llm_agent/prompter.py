@@ -1,8 +1,7 @@
 """Fills the templates of `prompts/` from the task and the evidence."""
 
 import ast
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,53 +9,77 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spio.core.evidence import Evidence, Failed, Scored
 from spio.core.plan import MODULES, Module, Plan, PlanPath
+from spio.core.settings.data import DataSettings
+from spio.harness.evaluator import Evaluator
+from spio.harness.folds import same_kind
+from spio.harness.segments import worst_segments
+from spio.llm.messages import tokens_in
 from spio.llm.replies import syntax_tree
-from spio.llm_agent.sharing import Sharing, quoted
+from spio.llm_agent.ideas import is_stack
+from spio.llm_agent.quoting import fenced, percent, quoted
+from spio.llm_agent.sharing import Sharing
 from spio.modules.agent import Context
 from spio.runtime.compatibility import library_versions
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost")
-_HISTORY, _IMPORTANT = 24, 15
+_HISTORY, _IMPORTANT, _SEGMENTS, _SEGMENT_COLUMNS = 24, 20, 6, 100
 _LONGEST_CODE = {False: 2500, True: 7000}  # characters, by whether the LLM wrote it
+_LONGEST_PROMPT = 8000  # tokens
 
 
 @dataclass(frozen=True)
 class Prompt:
     system: str
     text: str
+    fixed: int  # so many of its first characters are the same in every prompt of the run
     short: str  # for a model whose context, or a cap, does not take `text`
 
 
 class Prompter:
-    """`score` turns a loss into the metric's own units."""
-
-    def __init__(self, sharing: Sharing, score: Callable[[float], float], weighted: bool) -> None:
-        self._sharing, self._score = sharing, score
+    def __init__(self, sharing: Sharing, evaluator: Evaluator, data: DataSettings) -> None:
+        self._sharing, self._evaluator = sharing, evaluator
+        self._score = evaluator.trainer.metric.from_loss
         self._templates = Environment(
             loader=PackageLoader("spio.llm_agent", "prompts"),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.filters |= {"quoted": quoted, "fenced": _fenced}
-        self._templates.globals |= {"versions": _versions(), "weighted": weighted}
+        self._templates.filters |= {"quoted": quoted, "fenced": fenced}
+        self._templates.globals |= {
+            "versions": _versions(),
+            "weighted": evaluator.trainer.table.weights is not None,
+            "table": sharing.table,
+            "time": data.time,
+            "group": data.group,
+            "higher_is_better": evaluator.trainer.metric.higher_is_better,
+        }
 
     def prompt(self, template: str, context: Context, **values: Any) -> Prompt:
         values |= {
             "task": context.task,
             "metric": context.metric,
-            "higher_is_better": self._score(0.1) > self._score(0.2),
             "rows": context.profile.rows,
+            "fit_rows": context.rows,
             "fit_seconds": f"{context.time.written_fit:.1f}",
-            "sharing": self._sharing,
         }
-        text, short = (self._render(template, short=short, **values) for short in (False, True))
-        return Prompt(self._render("system"), text, short)
+        fixed, short_fixed, rest, short_rest = (
+            self._render(name, short=short, **values)
+            for name in ("fixed", template)
+            for short in (False, True)
+        )
+        if tokens_in(fixed + rest) > _LONGEST_PROMPT:
+            rest = short_rest
+        short = f"{short_fixed}\n\n{short_rest}"
+        return Prompt(self._render("system"), f"{fixed}\n\n{rest}", len(fixed), short)
 
     def steps(
         self, plans: Sequence[Plan], evidence: Evidence, whole: Plan | None = None
     ) -> list[dict[str, Any]]:
-        """Each plan's code, and what it gave when it ran. Long code is outlined, but `whole`'s."""
+        """Each plan's code, and what it gave when it ran. Long code is outlined, but `whole`'s.
+
+        Of built-in steps and of stacked ideas, the reasons and the columns say more than the code.
+        """
         steps = []
         for at, plan in enumerate(plans):
             chain = plans[: at + 1]
@@ -64,8 +87,13 @@ class Prompter:
             ran = [s for s in evidence.scored if _codes(s.path.steps.values())[: at + 1] == codes]
             output = [*ran[0].outputs.values(), None, None][at] if ran else None
             code = self._sharing.code(plan)
-            if len(code) > _LONGEST_CODE[plan.source == "llm"] and plan != whole:
-                code = _outline(code)
+            if plan != whole:
+                if (plan.source == "builtin" and plan.module in MODULES[:2]) or is_stack(code):
+                    code = ""
+                elif len(code) > _LONGEST_CODE[plan.source == "llm"]:
+                    code = _outline(code)
+            following = plans[at + 1].module if plans[at + 1 :] else None
+            shown = output if following != plan.module else None
             steps.append(
                 {
                     "module": plan.module,
@@ -73,11 +101,29 @@ class Prompter:
                     "yours": plan.source == "llm",
                     "whole": plan == whole,
                     "code": code,
-                    "output": self._sharing.output(output, chain) if output else [],
+                    "why": "" if code else self._sharing.rationale(plan)[:1500],
+                    "output": self._sharing.output(shown, chain) if shown else [],
                     "score": self.score(ran[0]) if ran and plan.module not in MODULES[:2] else "",
                 }
             )
         return steps
+
+    def segments(self, path: PlanPath) -> list[str]:
+        """A line for each of the parts of the table in which this path errs most."""
+        evaluator = self._evaluator
+        if (scored := evaluator.evidence.score_of(path)) is None:
+            return []
+        folds = same_kind(scored.losses)
+        scorer, predictions = evaluator.scorer(folds), evaluator.oof(path, folds)
+        X = evaluator.trainer.table.X.iloc[scorer.positions, :_SEGMENT_COLUMNS]
+        lines = []
+        for segment in worst_segments(X, scorer, predictions)[:_SEGMENTS]:
+            line = f"{quoted(segment.column)} {self._sharing.table.part(segment.part)}: "
+            line += f"{percent(segment.share)} of the rows, {segment.loss:.1f} times the mean loss"
+            if segment.bias is not None and self._sharing.level != "schema":
+                line += f", predicted {segment.bias:+.2g} on average from the truth"
+            lines.append(line)
+        return lines
 
     def history(self, evidence: Evidence) -> list[str]:
         """A line for each plan that has been judged, the latest last."""
@@ -85,13 +131,12 @@ class Prompter:
         for plan in evidence.plans.values():
             status = evidence.status[plan.id]
             outcomes = [o for o in evidence.outcomes.values() if o.path[plan.module].id == plan.id]
-            if status in ("proposed", "skipped"):
+            if status in ("proposed", "skipped") or (plan.baseline and plan.source == "builtin"):
                 continue
             author = "yours" if plan.source == "llm" else "not yours"
             line = f"{plan.module} `{plan.name}` ({author}): {status}"
             if plan.id in evidence.gains:
-                gain = evidence.gains[plan.id]
-                line += f", loss {abs(gain):.1%} {'below' if gain > 0 else 'above'} the best then"
+                line += f", {evidence.gains[plan.id]:+.1%} ± {evidence.spreads[plan.id]:.1%}"
             failures = [outcome for outcome in outcomes if isinstance(outcome, Failed)]
             if status == "failed" and failures:
                 error = self._sharing.error(failures[-1].reason, failures[-1].path.plans)
@@ -156,11 +201,6 @@ def _outline(code: str) -> str:
         "# An outline: imports and most methods and function bodies are left out.\n"
         + ast.unparse(tree)
     )
-
-
-def _fenced(code: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}python\n{code.rstrip()}\n{fence}"
 
 
 def _versions() -> str:

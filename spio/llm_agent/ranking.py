@@ -13,7 +13,9 @@ _FINALISTS = 6  # keeps the prompt short
 def rank(llm: Conversation, context: Context, paths: Sequence[PlanPath]) -> list[PlanPath]:
     """The paths, which are within noise of each other, with the first few in the LLM's order."""
     finalists, order = paths[:_FINALISTS], []
-    if len(finalists) > 1 and llm.answering:
+    optimizer = llm.settings.optimizer
+    measured = optimizer.name == "e" and optimizer.k == "auto"  # then the order changes nothing
+    if len(finalists) > 1 and llm.answering and not measured:
         about = {"paths": [[path.key, path.label] for path in finalists]}
         described = [llm.prompter.described(path, context.evidence) for path in finalists]
         if reply := llm.wait(llm.send(context, "rank", "ranking", about=about, paths=described)):

@@ -9,7 +9,7 @@ from spio.core.plan import MODULES, Module, Plan, module_of
 from spio.llm.replies import parses
 from spio.llm_agent import answers
 from spio.llm_agent.conversation import Call, Conversation
-from spio.llm_agent.sharing import quoted
+from spio.llm_agent.quoting import quoted
 from spio.modules.agent import Context, Review
 from spio.validators.smoke_test import Fault, SmokeTest, fault_of
 
@@ -34,6 +34,7 @@ class Draft:
     cut_off: bool = False  # whether the reply ended inside its code
     depth: int = 1  # so many plans at the end of its lineage have never worked
     tries: tuple[Try, ...] = ()
+    proven: bool = False  # whether its parts have run already, so that it needs no smoke test
 
     @property
     def unproven(self) -> list[Plan]:
@@ -129,7 +130,14 @@ class Repair:
         llm, self._since = self._llm, self._llm.budget.spent
         paths = [context.evidence.path_for(draft.plan) for draft in drafts]
         cases = [
-            (path, [step for step, plan in path.steps.items() if plan in draft.unproven])
+            (
+                path,
+                [
+                    s
+                    for s, plan in path.steps.items()
+                    if plan in draft.unproven and not draft.proven
+                ],
+            )
             for draft, path in zip(drafts, paths, strict=True)
         ]
         seconds = min(context.time.smoke_test, llm.left(context))
@@ -195,7 +203,7 @@ class Repair:
         if written is None:
             self.send(context, draft, fault)
         elif new:
-            return replace(draft.with_plan(old, new), cut_off=not written.whole)
+            return replace(draft.with_plan(old, new), cut_off=not written.whole, proven=False)
         return None
 
     def _reviewed(self, plan: Plan) -> Plan | None:

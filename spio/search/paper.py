@@ -69,13 +69,10 @@ class Paper:
         values: dict[str, Any] = {
             "module": module,
             "steps": llm.prompter.steps(above, self.evidence),
-            "baseline": True,
-            "count": 0,
-            **dict.fromkeys(("standing", "previous", "competing", "instruction")),
         }
-        reply = llm.ask(self.context(), "plan", key, again=False, **values)
+        reply = llm.ask(self.context(), "baseline", key, again=None, **values)
         if reply and not answers.written_plans(reply.text, module):
-            reply = llm.ask(self.context(), "plan", f"{key}-again", again=True, **values)
+            reply = llm.ask(self.context(), "baseline", f"{key}-again", again="", **values)
         for written in answers.written_plans(reply.text, module)[:1] if reply else ():
             parent = above[-1] if above else None
             if plan := self.repair.plan(self.context(), module, written, parent, baseline=True):

@@ -229,7 +229,7 @@ class Race:
         if isinstance(outcome, Failed):
             gated = outcome.cause in ("rejected", "unchecked")
             status = "rejected" if gated else "skipped" if outcome.blameless else "failed"
-        self._evidence.mark(plan, status, gain.mean if gain else None)
+        self._evidence.mark(plan, status, *((gain.mean, gain.noise) if gain else ()))
         for other in self._evidence.path_for(plan).plans:  # copied or mended for this plan's sake
             if not other.baseline and self._evidence.status[other.id] == "proposed":
                 self._evidence.mark(other, status)

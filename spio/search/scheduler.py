@@ -8,7 +8,7 @@ cores. None has a measurement of its own.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -26,10 +26,14 @@ _FEATURES_GAINING = 0.34  # the same, while they go on gaining
 _FEATURES_CLOSE = 0.45  # with less than this left, new features come too late for the models
 _SPARE_FOLD = 0.02  # for the chosen paths' fits on each spare fold
 _GATE_KEPT, _GATE_BUILTIN, _GATE_OTHER = 0.05, 0.08, 0.25  # set aside; in all; for one check
-_SMOKE_TEST, _FAILURES = 0.08, 0.3
+_SMOKE_TEST, _FAILURES, _IDEAS = 0.08, 0.1, 0.1
+# Kept from other agents while an LLM's plans for these modules are yet to arrive.
+_AWAITED: Mapping[Module, float] = {"feature_engineering": 0.25, "model_selection": 0.1}
+_ATTRIBUTION = 0.04  # for measuring the best models without an LLM's features
 _EMBEDDINGS = 0.5  # of what is left
 # Seconds.
 _GATE_SECONDS, _CHOOSING_SECONDS, _SAVING_SECONDS, _LEAST_JOB_SECONDS = 1.4, 0.3, 0.6, 3.0
+_ATTRIBUTION_SECONDS = 1.2  # at least
 _STACKED_STEP = 0.7  # of a Xeon core, for each feature plan beyond the first
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
 _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
@@ -121,19 +125,20 @@ class Scheduler:
         self._gate_spent = 0.0  # on built-in paths
         self._expected: list[Need] = []
         self._wanted: list[Need] = []
-        self._predicting = self._for_stack = self._for_saving = 0.0
+        self._predicting = self._for_stack = self._for_saving = self._for_arrivals = 0.0
         self._progress = math.inf, 0, 0.0  # the blend's last loss to count, after what trials, when
         # Work in hand may run on into this, but nothing new is planned for it.
         self.spare = 0.0 if refit else self._share(_SPARE_FOLD) * len(folds.spare)
-        gate = min(self._share(_GATE_KEPT), _GATE_SECONDS) if settings.checks.gate else 0.0
-        self._kept = gate * (1 if settings.llm.provider == "none" else 2)
+        self._for_gate = min(self._share(_GATE_KEPT), _GATE_SECONDS) * settings.checks.gate
+        self._kept, self._for_attribution = self._for_gate, 0.0
         if refit:  # a fit for each chosen path, where the search made one for each fold
             self._kept += self._share(max(0.1, 0.7 / (len(folds.core) + 1)))
 
     @property
     def left(self) -> float:
         """Seconds until the work of this stage must have ended."""
-        kept = self._kept + self._for_stack + self._for_saving
+        kept = self._kept + self._for_stack + self._for_saving + self._for_arrivals
+        kept += self._for_attribution
         return self._budget.left - self._finishing - self._predicting - kept
 
     @property
@@ -151,6 +156,25 @@ class Scheduler:
             yield
         finally:
             self._vital = False
+
+    @contextmanager
+    def awaiting(self, modules: Iterable[Module]) -> Iterator[None]:
+        """Meanwhile, no work may use the time that these modules' coming plans will need."""
+        self._for_arrivals = self._share(sum(_AWAITED.get(module, 0.0) for module in modules))
+        try:
+            yield
+        finally:
+            self._for_arrivals = 0.0
+
+    @contextmanager
+    def attributing(self) -> Iterator[None]:
+        """Meanwhile, work has the time that was kept for it, and as much again if that is free."""
+        seconds, self._for_attribution = self._for_attribution, 0.0
+        self._for_arrivals = max(0.0, self.left - 2 * seconds)
+        try:
+            yield
+        finally:
+            self._for_arrivals = 0.0
 
     def rounds(self, evidence: Evidence, blend_loss: Callable[[], float]) -> Iterator[int]:
         """Until time runs out, a round brings no plan, or several bring no better blend."""
@@ -173,11 +197,16 @@ class Scheduler:
 
         They wait longer for features that are `gaining`: one of this round's has won.
         """
-        search = self._settings.search
         share = _FEATURES_GAINING if gaining else _FEATURES_FIRST
         early = self._budget.spent - self._first_round <= self._share(share)
         early &= self.round > 1 or not self._small
-        return early and search.rounds is None and search.planner == "fixed"
+        return early and self.orders_turns
+
+    @property
+    def orders_turns(self) -> bool:
+        """Whether it may put a turn off. If not, the user has set the rounds or their order."""
+        search = self._settings.search
+        return search.rounds is None and search.planner == "fixed"
 
     def too_late_for(self, module: Module) -> bool:
         late = self.left + self._first_round / 2 < self._share(_FEATURES_CLOSE)
@@ -232,6 +261,7 @@ class Scheduler:
             deadline=self._budget.spent + self.left,
             for_embeddings=_EMBEDDINGS * self.free,
             written_fit=max(0.3, 0.08 * pace / speed),
+            ideas=max(_LEAST_JOB_SECONDS, self._share(_IDEAS)),
             smoke_test=max(_LEAST_JOB_SECONDS, self._share(_SMOKE_TEST)),
             failures=self._share(_FAILURES),
         )
@@ -263,11 +293,13 @@ class Scheduler:
         """Name what the model would take if chosen now: seconds of predicting, and further fits."""
         self._predicting, self._wanted = predicting, list(wanted)
 
-    def stacked(self, steps: int) -> None:
-        """With so many feature plans, the gate takes longer, and so does saving the model."""
-        seconds = _STACKED_STEP * max(0, steps - 1) / self.capacity.speed
+    def keep_for(self, base: PlanPath, finished: Sequence[PlanPath]) -> None:
+        """Each feature plan makes the gate and the saving take longer. So does an LLM's code."""
+        seconds = _STACKED_STEP * max(0, len(base.stack) - 2) / self.capacity.speed
         self._for_stack = min(seconds, self._share(_GATE_BUILTIN - _GATE_KEPT))
         self._for_saving = self._for_stack
+        self._for_stack += self._for_gate * any(path.generated for path in (base, *finished))
+        self._for_attribution = max(_ATTRIBUTION_SECONDS, self._share(_ATTRIBUTION)) * base.advised
 
     def idle_work(self, needs: Iterable[Need] = ()) -> list[Need]:
         """What idle workers should do, the most urgent first."""

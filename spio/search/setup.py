@@ -1,6 +1,6 @@
 """Puts a search together from its settings, and runs it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -23,7 +23,10 @@ from spio.harness.trainer import Trainer
 from spio.llm_agent.agent import LLMAgent
 from spio.llm_agent.confinement import require_confinement
 from spio.llm_agent.conversation import Conversation
+from spio.llm_agent.dry_run import DryRun, dry_run
+from spio.llm_agent.idea_agent import IdeaAgent
 from spio.llm_agent.planner import Planner
+from spio.llm_agent.prompter import Prompt
 from spio.llm_agent.ranking import rank
 from spio.llm_agent.repair import Repair
 from spio.modules.agent import Agent, Context, Review
@@ -34,6 +37,7 @@ from spio.runtime.embeddings import LIBRARIES, embedder
 from spio.runtime.errors import InputError
 from spio.runtime.model import Model
 from spio.search import topology
+from spio.search.attribution import Attribution
 from spio.search.finalize import Finalizer
 from spio.search.loop import Loop
 from spio.search.paper import Paper
@@ -44,6 +48,7 @@ from spio.search.scheduler import Capacity, Scheduler
 from spio.search.start import Start
 from spio.search.studies import Studies
 from spio.validators.gate import Gate
+from spio.validators.idea_trial import IdeaTrial
 from spio.validators.smoke_test import SmokeTest
 from spio.workers.dask_executor import DaskExecutor
 from spio.workers.executor import Executor
@@ -111,16 +116,19 @@ def set_up(
         finalizer = Finalizer(race, scheduler, settings, journal, predict_rows)
         studies = Studies(race, scheduler, journal, seed)
         parts = context, evidence, race, scheduler, finalizer, journal
-        if settings.llm.provider == "none":
-            yield Loop(agents, order, None, studies, *parts)
+        if settings.llm.provider == "none" and not settings.llm.dry_run:
+            yield Loop(agents, order, None, None, studies, *parts)
             return
-        llm = Conversation(settings, context(), table, metric, budget, journal, folder)
+        llm = Conversation(settings, context(), evaluator, budget, journal, folder)
         repair = Repair(
             llm, SmokeTest(table, executor, seed, trainer.recipe), review, race.withdraw
         )
         planner = Planner(llm)
         for module, others in agents.items():
-            others.append(LLMAgent(module, llm, repair, planner))
+            if module == "feature_engineering":
+                others.append(IdeaAgent(llm, repair, planner, IdeaTrial(evaluator, executor)))
+            else:
+                others.append(LLMAgent(module, llm, repair, planner))
 
         def guided(round: int) -> Iterator[Module]:
             if settings.search.planner == "guided" and round <= settings.llm.rounds:
@@ -128,12 +136,36 @@ def set_up(
             return order(round)
 
         with closing(llm):
+            if settings.llm.dry_run:
+                raise _dry_run(llm, agents, race, context)
             if settings.preset == "paper":
                 yield Paper(llm, repair, list(agents), *parts)
             else:
+                added = Attribution(race, scheduler, settings, journal)
                 yield Loop(
-                    agents, guided, lambda paths: rank(llm, context(), paths), studies, *parts
+                    agents,
+                    guided,
+                    lambda paths: rank(llm, context(), paths),
+                    added,
+                    studies,
+                    *parts,
                 )
+
+
+def _dry_run(
+    llm: Conversation, agents: dict[Module, list[Agent]], race: Race, context: Callable[[], Context]
+) -> DryRun:
+    if llm.settings.preset == "paper":  # its later prompts hold the LLM's own code
+        module = next(iter(agents), MODULES[0])
+        first = llm.prompter.prompt("baseline", context(), module=module, steps=[], again=None)
+        return dry_run({"The first baseline": first}, 2 * len(agents) + 3, llm.settings)
+    race.baseline()
+    prompts: dict[str, Prompt] = {
+        module: agent.prompt(context())
+        for module, (*_, agent) in agents.items()
+        if isinstance(agent, LLMAgent)
+    }
+    return dry_run(prompts, len(prompts) + llm.settings.llm.rounds - 1, llm.settings)
 
 
 def _executor(settings: Settings) -> Executor:

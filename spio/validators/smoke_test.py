@@ -100,12 +100,12 @@ class SmokeTest:
 
 def _text_fault(path: PlanPath, suspects: Sequence[str]) -> Fault | None:
     for step, plan in path.steps.items():
-        if step in suspects and (advice := _in_the_text(plan)):
+        if step in suspects and (advice := in_the_text(plan)):
             return Fault(step, advice)
     return None
 
 
-def _in_the_text(plan: Plan) -> str | None:
+def in_the_text(plan: Plan) -> str | None:
     """What is quoted here is the plan's own text, never a cell."""
     try:
         tree = syntax_tree(plan.code)

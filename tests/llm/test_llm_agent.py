@@ -84,7 +84,7 @@ def test_a_repair_is_shown_the_error_and_the_earlier_tries(advised):
 
 def test_five_tries_and_no_more(advised):
     broken = {f"{FEATURES}-plan1-fix{n}": f"```python\nx = {n}\n```" for n in range(1, 9)}
-    search = advised({FEATURES: plans(odd="y = 0"), **broken}, NO_PREPROCESSING)
+    search = advised({FEATURES: plans(odd="build = 0"), **broken}, NO_PREPROCESSING)
     base = search.evidence.base
     turn(search, "feature_engineering")
     assert [event["attempt"] for event in of_kind(search.journal.events, "repair")] == [
@@ -195,7 +195,7 @@ def test_the_ranking_moves_only_paths_within_noise(advised):
     order = json.dumps([{"path": 3, "reason": "Unseen."}, {"path": 2, "reason": "Simpler."}])
     twins = plans(linear=LINEAR, twin=LINEAR + "# the same\n")
     replies = {FEATURES: plans(digit_sum=DIGITS), "model_selection-1": twins, "ranking": order}
-    search = advised(replies, NO_PREPROCESSING)
+    search = advised(replies, NO_PREPROCESSING, "optimizer=s")
     plain = search.evidence.base
     turn(search, "feature_engineering", "model_selection")
     first, second = search.evidence.finished[:2]

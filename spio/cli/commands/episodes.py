@@ -21,7 +21,7 @@ the same `out` plays only the episodes that are missing.
   out=DIR                   gets tables.md, a CSV file for each table, and episodes.jsonl
   agent=llm                 any of llm, spio (`fit`, with no LLM), scripted (all four of
                             scripted_honest, scripted_crashing, scripted_leaking, scripted_chasing)
-  llm=PROVIDER              anthropic, openai, manual or replay, with the llm.* keys of `fit`
+  llm=PROVIDER              any provider of `fit`, with its llm.* keys
   seeds=[0], repeats=1      one split for each seed, and so many episodes on each split
   budget.tokens=2000000     hard cap for the whole study; budget.usd is another
   budget.seconds=60         for each fit of agent=spio

@@ -42,9 +42,10 @@ The search
   refit=false               true refits on all rows in place of averaging the fold models
 
 An LLM
-  llm=none                  anthropic, openai, manual or replay
+  llm=none                  anthropic, openai, bedrock, vertex, azure, manual or replay
   llm.model=, llm.base_url= keys come from the SDKs' environment variables
   llm.share=summary         what the provider sees: schema, summary or rows
+  llm.dry_run=false         true shows the first prompts and the likely cost, and sends nothing
   budget.tokens=200000      hard cap; budget.usd is another
   review=false              true lets you accept, edit or reject plans before they run
   preset=paper              the method as published
@@ -83,13 +84,17 @@ def run(overrides: list[str]) -> int:
     from spio.api.interrupts import Interrupted
     from spio.cli.closing import closing_summary, command
     from spio.cli.progress import display
-    from spio.cli.terminal import complain
+    from spio.cli.terminal import complain, plain
+    from spio.llm_agent.dry_run import DryRun
     from spio.search.result import NoModel
 
     try:
         with display(settings.review or settings.llm.provider == "manual") as shown:
             shown.reading(settings.data.path)
             finished = fit(settings, spent=seconds_since_start(), listeners=[shown])
+    except DryRun as shown_instead:
+        print("\n".join(map(plain, str(shown_instead).split("\n"))))
+        return 0
     except NoModel as error:
         complain(str(error))
         return 1

@@ -129,7 +129,8 @@ def _facts(run: Run) -> dict[str, Any]:
         "diagnostics": diagnostic_charts(run.oof, summary["classes"], summary["target"]),
         "checked": checked_paths(events, partial(route, summary, plans), run.leaderboard),
         "llm": {
-            kind: of_kind(events, kind) for kind in ("llm", "repair", "ranking", "confinement")
+            kind: of_kind(events, kind)
+            for kind in ("llm", "idea", "repair", "ranking", "confinement")
         },
         "kinds": kinds,
         "config": run.config,
