@@ -1,16 +1,30 @@
 """What every agent is told, and what it answers: built-in, the user's and an LLM alike."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from spio.core.budget import Allowance
 from spio.core.evidence import Evidence, Outcome
 from spio.core.plan import Plan, PlanPath
 from spio.core.profile import Profile
-from spio.core.task import Task
+from spio.core.task import RelatedProfile, Task
 
 Review = Callable[[Plan], Plan | None]  # the plan as a person accepts it, if they do
+
+
+class RelatedScreen(Protocol):
+    """What an agent may ask about the related tables. See harness/screening.py."""
+
+    tables: tuple[RelatedProfile, ...]
+    dated: bool
+
+    def __hash__(self) -> int: ...
+
+    def means(self, queries: Mapping[str, str], rows: int) -> dict[str, float]: ...
+
+    def ranking(self, queries: Mapping[str, str], rows: int) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,7 @@ class Context:
     foundation: bool = False
     text_model: str | None = None  # for sentence embeddings, if it could be loaded
     other_rows: int = 0  # that the run must predict
+    related: RelatedScreen | None = None
 
     @property
     def base(self) -> PlanPath:

@@ -55,6 +55,8 @@ class FeatureAgent(BuiltinAgent):
 
 
 def _plan(idea: Idea, proposal: Proposal) -> Plan:
-    code = render(f"feature_engineering/plans/{idea.name}.py", **proposal.constants)
+    code = render(
+        f"feature_engineering/plans/{idea.template or idea.name}.py", **proposal.constants
+    )
     plan = Plan("feature_engineering", idea.name, code, proposal.why or rationale(code))
     return replace(plan, selects=idea.selects, presumed=idea.presumed)

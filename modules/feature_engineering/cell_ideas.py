@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from spio.core.profile import ColumnProfile
+from spio.core.task import ColumnProfile
 from spio.modules.feature_engineering.columns import Columns, Proposal
 from spio.modules.feature_engineering.plans.clock_times import (
     CLOCK,

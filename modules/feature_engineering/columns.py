@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from spio.core.profile import ColumnProfile
+from spio.core.task import ColumnProfile
 from spio.data.identifiers import named_as_entity
 from spio.modules.agent import Context
 from spio.runtime.source import declared

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
-from spio.modules.feature_engineering import cell_ideas, text_ideas
+from spio.modules.feature_engineering import cell_ideas, related_ideas, text_ideas
 from spio.modules.feature_engineering.columns import MANY, Columns, Proposal
 from spio.modules.feature_engineering.patterns import parts_of
 
@@ -21,6 +21,7 @@ class Idea:
     likely: bool = False  # it seldom fails to help, so it is tried however short the time
     presumed: bool = False  # as in a plan
     selects: bool = False
+    template: str = ""  # if it is another idea's
 
 
 def given(*kinds: str) -> Callable[[Columns], Proposal | None]:
@@ -163,6 +164,8 @@ def _selection(columns: Columns) -> Proposal | None:
 
 
 IDEAS = [  # in the order of trying; crosses are likely only on some tables
+    Idea("related", related_ideas.related, likely=True, presumed=True),
+    Idea("more_related", related_ideas.more_related, likely=True, template="related"),
     Idea("trend", _trend, likely=True),
     Idea("quantities", cell_ideas.quantities, likely=True, presumed=True),
     Idea("clocks", cell_ideas.clocks, likely=True, presumed=True),

@@ -1,6 +1,6 @@
 """Ideas for columns of words. Their thresholds were set by hand, and not measured singly."""
 
-from spio.core.profile import ColumnProfile
+from spio.core.task import ColumnProfile
 from spio.data.kinds import WORD
 from spio.modules.feature_engineering.cell_ideas import separators
 from spio.modules.feature_engineering.columns import Columns, Proposal

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spio.core.profile import ColumnProfile
+from spio.core.task import ColumnProfile
 from spio.modules.agent import Context
 from spio.runtime.phrases import counted
 

@@ -13,6 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_random_state, estimator_html_repr
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -24,17 +25,22 @@ from spio.api.notes import Notes
 from spio.core.settings import Settings
 from spio.core.settings.files import settings_from
 from spio.core.settings.keys import flattened
+from spio.data.prepare import related_sources
 from spio.data.target import MIN_ROWS
 from spio.harness.predicting import features, predict
 from spio.output.held_run import HeldRun
 from spio.output.run_folder import Run
 from spio.output.summary import best_member
 from spio.runtime.errors import InputError
+from spio.runtime.io.reading import Source
 from spio.runtime.model import Model
+from spio.runtime.related.sources import Tables
 from spio.workers.local import warm_up
 
 if TYPE_CHECKING:
     from spio.output.explain.rows import Reasons
+
+Frames = Mapping[str, Any] | None  # related tables by name: frames of any library, or paths
 
 _KEYS = {
     "seconds": "budget.seconds",
@@ -63,9 +69,12 @@ class _Estimator(BaseEstimator):
         self.n_jobs = n_jobs
         self.settings = settings
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, tables: Frames = None
+    ) -> Self:
         """Search for `seconds`. Rows with one value of `groups` stay on one side of each split.
 
+        `tables` has the related tables by name, and `settings` their links.
         Ctrl-C is raised as usual, and leaves the estimator fitted with the best model so far.
         """
         warm_up()
@@ -80,7 +89,10 @@ class _Estimator(BaseEstimator):
         with tempfile.TemporaryDirectory(prefix="spio-run-") as scratch:
             settings = replace(settings, data=data, out=settings.out or scratch)
             try:
-                run, interrupted = fit(settings, source=table, report=False), False
+                run, interrupted = (
+                    fit(settings, source=table, tables=_sources(tables), report=False),
+                    False,
+                )
             except Interrupted as interruption:
                 run, interrupted = interruption.run, True
             labels = None if task == "regression" else arrays.as_labels(y)
@@ -99,31 +111,33 @@ class _Estimator(BaseEstimator):
         why = "the model was fitted in Python, where its `importance` method measures it"
         self._held.save(Path(folder).expanduser(), lambda run: write_report(run, unmeasured=why))
 
-    def features(self, X: Any) -> pd.DataFrame:
+    def features(self, X: Any, tables: Frames = None) -> pd.DataFrame:
         """The columns that the best pipeline in the model makes of these rows.
 
         Those that were learnt from the target have seen the labels of the training rows.
         """
-        rows, model = self._conformed(X), self._held.model
+        rows, model = self._conformed(X, tables), self._held.model
         best = model.members[best_member(self.summary_, self.leaderboard_)]
         made = features(Model((best,)), rows)
         return made.set_axis(X.index if isinstance(X, pd.DataFrame) else rows.index)
 
-    def importance(self, X: Any, y: Any) -> pd.DataFrame:
+    def importance(self, X: Any, y: Any, tables: Frames = None) -> pd.DataFrame:
         """How much worse the score gets as each column is shuffled. Best on rows it never saw."""
         from spio.output.explain.rows import importance_on
 
         table, held = self._frame(X), self._held
         table[held.schema.target] = self._target(arrays.as_column(y))[0]
-        return importance_on(held.model, held.schema, self.summary_["metric"], table)
+        return importance_on(
+            held.model, held.schema, self.summary_["metric"], table, tables=self._tables(tables)
+        )
 
-    def explain(self, row: Any, label: object = None) -> "Reasons":
+    def explain(self, row: Any, label: object = None, tables: Frames = None) -> "Reasons":
         """What each cell of one row adds to its prediction, or to the probability of `label`."""
         from spio.output.explain.rows import explain_row
 
         if isinstance(row, pd.Series | Mapping):
             row = pd.DataFrame([row])
-        rows, held = self._conformed([row] if np.ndim(row) == 1 else row), self._held
+        rows, held = self._conformed([row] if np.ndim(row) == 1 else row, tables), self._held
         return explain_row(held.model, held.schema, held.background, rows, label)
 
     def _target(self, y: Any) -> tuple[Any, str]:
@@ -168,14 +182,19 @@ class _Estimator(BaseEstimator):
             )
         return frame.set_axis(self._notes.columns, axis=1)
 
-    def _conformed(self, X: Any) -> pd.DataFrame:
+    def _tables(self, tables: Frames) -> Tables:
+        """Those that `settings` give by path need not be passed again."""
+        linked = self._held.schema.links and self._settings().data.tables
+        return {**related_sources(linked or {}), **_sources(tables)}
+
+    def _conformed(self, X: Any, tables: Frames) -> pd.DataFrame:
         frame = self._frame(X)
-        rows, notes = self._held.schema.conform(frame)
+        rows, notes = self._held.schema.conform(frame, self._tables(tables))
         _warn(notes)
         return rows
 
-    def _values(self, X: Any) -> np.ndarray:
-        rows = self._conformed(X)
+    def _values(self, X: Any, tables: Frames) -> np.ndarray:
+        rows = self._conformed(X, tables)
         return predict(self._held.model, rows)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -205,21 +224,25 @@ class SPIOClassifier(ClassifierMixin, _Estimator):
     unless set. `settings` takes any other key of `spio fit`, as in `{"data.time": "date"}`.
     """
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, tables: Frames = None) -> np.ndarray:
         """Labels. With a metric such as F1, the threshold is the one tuned out of fold."""
-        values = self._values(X)
+        values = self._values(X, tables)
         return np.asarray(self.classes_[self._places()[self._held.model.decide(values)]])
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, tables: Frames = None) -> np.ndarray:
         """One column for each of `classes_`."""
-        values = self._values(X)
+        values = self._values(X, tables)
         proba = np.zeros((len(values), len(self.classes_)))
         proba[:, self._places()] = values
         return proba
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, tables: Frames = None) -> float:
         """Accuracy, for any labels that `fit` takes."""
-        return float(super().score(X, arrays.as_labels(y), sample_weight))
+        return float(
+            accuracy_score(
+                arrays.as_labels(y), self.predict(X, tables), sample_weight=sample_weight
+            )
+        )
 
     def _places(self) -> np.ndarray:
         """Where each of the model's classes is in `classes_`."""
@@ -238,8 +261,12 @@ class SPIOClassifier(ClassifierMixin, _Estimator):
 class SPIORegressor(RegressorMixin, _Estimator):
     """As `SPIOClassifier`, for a target that is a number. `metric` is RMSE unless set."""
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._values(X)
+    def predict(self, X: Any, tables: Frames = None) -> np.ndarray:
+        return self._values(X, tables)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, tables: Frames = None) -> float:
+        """R squared."""
+        return float(r2_score(y, self.predict(X, tables), sample_weight=sample_weight))
 
     def _target(self, y: Any) -> tuple[Any, str]:
         return arrays.as_numbers(y), "regression"
@@ -253,11 +280,19 @@ def load(folder: str | os.PathLike[str]) -> SPIOClassifier | SPIORegressor:
     # The rest as far as a clone needs it: where the rows come from is for its own `fit` to say.
     sources = ["out", "data.path", "data.test", "data.task"]
     sources += [key for key, name in arrays.ADDED.items() if keys.get(key) == name]
+    sources += [key for key in keys if key.startswith("data.tables.") and key.endswith(".path")]
     others = {k: v for k, v in keys.items() if v != defaults.get(k) and k not in sources}
     kind = SPIORegressor if run.summary["task"] == "regression" else SPIOClassifier
     estimator = kind(**parameters, settings=others)
     estimator._adopt(run)
     return estimator
+
+
+def _sources(tables: Frames) -> dict[str, Source]:
+    return {
+        name: Path(table) if isinstance(table, str | os.PathLike) else arrays.as_frame(table)
+        for name, table in (tables or {}).items()
+    }
 
 
 def _warn(texts: Iterable[str]) -> None:

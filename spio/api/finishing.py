@@ -20,8 +20,8 @@ from spio.api.inputs import FitInputs, TestRows
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
 from spio.core.settings import Settings
+from spio.core.settings.data import read_options
 from spio.core.task import originals_asked
-from spio.data.prepare import read_options
 from spio.data.submission import Submission
 from spio.harness.predicting import predict_in_workers
 from spio.llm.usage import totals
@@ -31,6 +31,8 @@ from spio.output.summary import describe_choice, oof_frame, write_oof, write_sum
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.io.writing import write_csv
 from spio.runtime.model import Model
+from spio.runtime.phrases import quoted
+from spio.runtime.related.declaration import related_asked, with_related
 from spio.runtime.schema import Schema
 from spio.runtime.storage import probe_cells, save_model
 from spio.search.result import SearchResult
@@ -69,8 +71,10 @@ class Finisher:
         data, test = self.inputs.data, self.inputs.test
         model = result.model if result else Run.open(self.folder).model
         schema = replace(data.schema, originals=originals_asked(model.codes, data.task.columns))
+        schema = replace(schema, related=related_asked(model.codes))
         holdout = data.holdout and data.holdout.for_plans(model.codes)
-        probe = probe_cells(schema, data.probe)
+        joined = data.related.joined(schema.related, data.probe) if data.related else data.probe
+        probe = probe_cells(schema, joined)
         final = not (result and result.interrupted)
         with ThreadPoolExecutor() as pool, LocalExecutor(self.settings.jobs) as executor:
 
@@ -96,10 +100,14 @@ class Finisher:
         return run
 
     def _test_rows(self, test: TestRows, schema: Schema) -> pd.DataFrame:
-        if not schema.originals:
-            return test.X
-        source = test.path if test.path.is_file() else test.raw
-        return schema.conform(schema.read(source, read_options(self.settings.data)))[0]
+        X, related = test.X, self.inputs.data.related
+        if schema.originals:
+            source = test.path if test.path.is_file() else test.raw
+            raw = schema.read(source, read_options(self.settings.data))
+            X = replace(schema, related={}).conform(raw)[0]
+        if related and test.places is not None:
+            X = with_related(X, related.columns(schema.related, test.places))
+        return X
 
     def _save(
         self, result: SearchResult, schema: Schema, probe: pd.DataFrame, probed: Future[np.ndarray]
@@ -115,6 +123,11 @@ class Finisher:
         if result.interrupted:
             sealed = " The holdout stays sealed until the run is finished." if data.holdout else ""
             self.journal.warn(f"The search was interrupted: this is the best model so far.{sealed}")
+        for name in {link.of: None for link in schema.links_used if link.of and not link.keys[1:]}:
+            self.journal.warn(
+                f"The model also finds rows of {quoted(name)} by labels other than its key. To "
+                "predict, give it all the recent rows, and not only those of the keys in question."
+            )
         if 2 * result.rows_trained < data.rows:
             self.journal.warn(
                 f"The model learnt from only {result.rows_trained:,} of the {data.rows:,} rows. "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spio.api import example
 from spio.api.finishing import Finisher, seconds_to_finish
-from spio.api.inputs import FitInputs, read_inputs
+from spio.api.inputs import FitInputs, Frames, read_inputs
 from spio.api.interrupts import Interrupted, held_back
 from spio.api.resuming import check_resumable, check_same_libraries
 from spio.core.budget import Budget
@@ -34,6 +34,7 @@ def fit(
     settings: Settings,
     *,
     source: pd.DataFrame | RawTable | None = None,
+    tables: Frames = None,
     spent: float = 0.0,
     listeners: Iterable[Callable[[Event], None]] = (),
     report: bool = True,
@@ -54,7 +55,7 @@ def fit(
         settings = replace(settings, data=example.with_example(settings.data))
     if settings.out is not None:
         check_free(Path(settings.out).expanduser(), settings.resume)
-    inputs = read_inputs(table, settings, _most_rows(settings))
+    inputs = read_inputs(table, settings, _most_rows(settings), tables)
     if settings.out is None:
         folder = fresh_folder(table if isinstance(table, str) else inputs.data.task.target)
         settings = replace(settings, out=str(folder))

@@ -1,16 +1,22 @@
 """Everything that a fit reads, read and checked before any training."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from spio.core.settings import Settings
-from spio.data.prepare import Prepared, prepare, read_options
+from spio.core.settings.data import read_options
+from spio.data.prepare import Prepared, prepare
 from spio.data.target import assumed_positive
 from spio.harness.metrics import METRICS, Metric, get_metric
 from spio.runtime.io.reading import RawTable, Source
 from spio.validators.rules import check_rules, forbidden
+
+Frames = Mapping[str, Source] | None  # related tables that have no path
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,7 @@ class TestRows:
     path: Path
     raw: RawTable
     X: pd.DataFrame
+    places: np.ndarray | None  # by which the related tables know them
 
 
 @dataclass(frozen=True)
@@ -34,9 +41,11 @@ class FitInputs:
         return len(self.data.holdout or ()) + (len(self.test.X) if self.test else 0)
 
 
-def read_inputs(source: Source, settings: Settings, most_rows: int | None = None) -> FitInputs:
+def read_inputs(
+    source: Source, settings: Settings, most_rows: int | None = None, frames: Frames = None
+) -> FitInputs:
     check_rules(settings.checks)
-    data = _prepare(source, settings, most_rows)
+    data = _prepare(source, settings, most_rows, frames)
     metric = get_metric(settings.metric, data.task.kind)
     for table in filter(None, (data.table, data.holdout)):
         metric.check_target(table.y)
@@ -49,15 +58,21 @@ def read_inputs(source: Source, settings: Settings, most_rows: int | None = None
     path = Path(settings.data.test).expanduser()
     raw = data.schema.read(path, read_options(settings.data))
     X, notes = data.schema.conform(raw)
-    return FitInputs(data, metric, TestRows(path, raw, X), [*warnings, *raw.warnings, *notes])
+    places = data.related.expect(raw) if data.related else None
+    return FitInputs(
+        data, metric, TestRows(path, raw, X, places), [*warnings, *raw.warnings, *notes]
+    )
 
 
-def _prepare(source: Source, settings: Settings, most_rows: int | None) -> Prepared:
+def _prepare(source: Source, settings: Settings, most_rows: int | None, frames: Frames) -> Prepared:
     keys, seed, memory_gb = settings.data, settings.seed, settings.budget.memory_gb
-    data = prepare(source, keys, seed=seed, memory_gb=memory_gb, most_rows=most_rows)
+    read = partial(
+        prepare, source, seed=seed, memory_gb=memory_gb, most_rows=most_rows, frames=frames
+    )
+    data = read(keys)
     # A rule may name columns that this table lacks, which data.drop may not.
     if names := forbidden(settings.checks, data.schema.inputs):
         keep = [name for name in keys.keep if name not in names]
         keys = replace(keys, drop=[*keys.drop, *names], keep=keep)
-        return prepare(source, keys, seed=seed, memory_gb=memory_gb, most_rows=most_rows)
+        return read(keys)
     return data

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -37,7 +37,7 @@ class Notes:
         spelled = {text: number for number, text in enumerate(run.schema.classes)}
         numbers = [spelled.get(str(label)) for label in labels]
         if None in numbers:  # reading changed some spellings, so ask it what became of them
-            rows = run.schema.labelled(table)
+            rows = replace(run.schema, related={}).labelled(table)
             found = dict(zip(codes[rows.rows].tolist(), rows.y.tolist(), strict=True))
             numbers = [found.get(code) for code in range(len(labels))]
         return cls(columns, named, labels.tolist(), labels.dtype.str, numbers, keys)

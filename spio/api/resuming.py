@@ -31,7 +31,9 @@ def check_resumable(
     changes = [
         f"{key} was {before.get(key)!r} and is now {now.get(key)!r}"
         for key in before | now
-        if before.get(key) != now.get(key) and not key.startswith(MAY_CHANGE)
+        if before.get(key) != now.get(key)
+        and not key.startswith(MAY_CHANGE)
+        and not (key.startswith("data.tables.") and key.endswith(".path"))
     ]
     if changes:
         raise InputError(

@@ -1,6 +1,7 @@
 """Measures one plan on a finished run's best path and folds, with no search."""
 
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from spio.core.evidence import Failed
 from spio.core.journal import Event, Journal
 from spio.core.plan import MODULES, Module, Plan, PlanPath
 from spio.core.settings import LauncherSettings, Settings
-from spio.core.settings.keys import PositiveCount, build
+from spio.core.settings.data import TableSettings
+from spio.core.settings.keys import PositiveCount, build, merged
 from spio.core.settings.llm import LLMSettings
 from spio.core.tuning_plan import read_tuning
 from spio.data.prepare import Prepared
@@ -35,6 +37,7 @@ _PATIENCE = 10  # times the run's budget, of which one fit of the plan may take 
 @dataclass
 class MovedTable:
     path: str | None = None
+    tables: dict[str, TableSettings] = field(default_factory=dict)
 
 
 @dataclass
@@ -59,9 +62,18 @@ class Trial:
     objection: str | None  # the gate's
 
 
-def try_plan(run: Run, plan: Plan, table: str | None, folds: int | None) -> Trial:
-    """`table` is where the run's table is now. By default, as many `folds` as take little time."""
-    settings, base = _settings(run, table), _best_path(run)
+def try_plan(
+    run: Run,
+    plan: Plan,
+    table: str | None,
+    folds: int | None,
+    related: Mapping[str, str] | None = None,
+) -> Trial:
+    """`table` and the `related` ones are where the run's are now.
+
+    By default, as many `folds` as take little time.
+    """
+    settings, base = _settings(run, table, related or {}), _best_path(run)
     data, path = _table(run, settings), _with_plan(base, plan)
     learnt = read_manifest(run.folder / "model")["members"][_best(run)]["recipe"]["params"]
     rival = base.with_params(learnt)  # which spares it from finding them again
@@ -100,9 +112,10 @@ def try_plan(run: Run, plan: Plan, table: str | None, folds: int | None) -> Tria
     return Trial(base, before, after, gain, len(used), len(every), len(scorer.y), objection)
 
 
-def _settings(run: Run, table: str | None) -> Settings:
+def _settings(run: Run, table: str | None, related: Mapping[str, str]) -> Settings:
     """The run's own, but on this machine, with no LLM, and with the gate."""
-    stored = build(Settings, run.config)
+    moved = {name: {"path": path} for name, path in related.items()}
+    stored = build(Settings, merged(run.config, {"data": {"tables": moved}}))
     return replace(
         stored,
         data=replace(stored.data, path=table, test=None),

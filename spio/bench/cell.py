@@ -107,6 +107,8 @@ def with_files(settings: Settings, rename: Callable[[Path], str], root: Path = P
     data.path = data.path and one(data.path)
     data.test = data.test and one(data.test)
     data.description = one(data.description)
+    for table in data.tables.values():
+        table.path = table.path and one(table.path)
     for module in MODULES:
         own = getattr(settings.modules, module)
         own.plans = [one(plan) for plan in own.plans]

@@ -22,6 +22,7 @@ from spio.bench.cell import (
 from spio.bench.splitting import split_table
 from spio.core.journal import read_events
 from spio.core.settings import Settings
+from spio.data.prepare import related_sources
 from spio.harness.metrics import Metric, get_metric
 from spio.harness.predicting import predict
 from spio.llm.usage import totals
@@ -87,7 +88,10 @@ def _tested(trial: CellTrial) -> CellScore:
         validation, weight = run.summary["score"], _llm_weight(run, settings)
     else:
         schema, predicted = run_baseline(trial, train, test)
-    held, metric = schema.labelled(test), get_metric(settings.metric, schema.kind)
+    held, metric = (
+        replace(schema, related={}).labelled(test),
+        get_metric(settings.metric, schema.kind),
+    )
     score = metric.score(held.y, predicted.values, held.weights, factors)
     frame = _test_frame(schema, held, predicted.values, factors)
     write_csv(frame.assign(row=positions[held.rows]), trial.folder / "test_predictions.csv")
@@ -107,7 +111,7 @@ def _run_spio(settings: Settings, train: RawTable, test: RawTable) -> tuple[Run,
         import_module(library)
     # As AutoGluon's does, the time to predict includes reading the model from the disk.
     start, run = time.monotonic(), Run.open(folder)
-    model, X = run.model, run.schema.labelled(test).X
+    model, X = run.model, run.schema.labelled(test, related_sources(settings.data.tables)).X
     values = predict(model, X) if model.generated else model.predict(X, settings.jobs)
     return run, Predicted(values, seconds, time.monotonic() - start)
 

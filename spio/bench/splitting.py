@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from spio.bench.cell import CellTrial
+from spio.core.settings.data import read_options
 from spio.core.task import Table
-from spio.data.prepare import prepare, read_hints, read_options
+from spio.data.prepare import prepare, read_hints
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable, read_table
 from spio.runtime.splits import Split, make_splits
@@ -41,7 +42,7 @@ def own_split(table: Table, seed: int) -> Split:
     if table.times is None:
         splits = make_splits(table.y, _PARTS, seed // _PARTS, table.groups)
     else:
-        splits = make_splits(table.y, _TIME_BLOCKS, 0, table.groups, table.times)[:1]
+        splits = make_splits(table.y, _TIME_BLOCKS, 0, table.groups, table.times, table.gap)[:1]
     if not splits:
         raise InputError(
             "No rows can be held out for a test: data.group needs two or more groups, and "

@@ -110,7 +110,11 @@ def _next(run: Run) -> str:
         lines.append(f"The search ended early, since {reason}.")
     if not run.summary["finished"]:
         lines += ["To go on searching:", "  " + command("fit", f"out={folder}", "resume=true")]
-    predict = command("predict", f"run={folder}", f"data.path={_rows(run)}", "out=predictions.csv")
+    linked = run.config["data"].get("tables", {})
+    tables = [f"data.tables.{name}.path={table['path']}" for name, table in linked.items()]
+    predict = command(
+        "predict", f"run={folder}", f"data.path={_rows(run)}", *tables, "out=predictions.csv"
+    )
     return "\n".join([*lines, "Next:", f"  {predict}"])
 
 

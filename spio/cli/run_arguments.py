@@ -4,24 +4,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from spio.cli.terminal import warn
-from spio.core.settings.data import ReadSettings
-from spio.data.prepare import read_options
+from spio.core.settings.data import RowsSettings, read_options
+from spio.data.prepare import related_sources
 from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
+from spio.runtime.related.sources import Tables
 from spio.workers.local import warm_up
 
 
 @dataclass
 class RunArguments:
     run: Path
-    data: ReadSettings = field(default_factory=ReadSettings)
+    data: RowsSettings = field(default_factory=RowsSettings)
+
+    @property
+    def tables(self) -> Tables:
+        return related_sources(self.data.tables)
 
 
 def run_and_rows(given: RunArguments, out: Path | None) -> tuple[Run, RawTable]:
     if given.data.path is None:
         raise InputError("Which rows? Add data.path=FILE.")
-    check_out(out, given.data.path)
+    for path in filter(None, (given.data.path, *(t.path for t in given.data.tables.values()))):
+        check_out(out, path)
     run = Run.open(given.run)
     if run.model.generated:
         warm_up()  # its code runs in a worker, whose libraries can load while the rows are read

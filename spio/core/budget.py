@@ -22,6 +22,7 @@ class Allowance:
     patient_fit: float  # of the baseline model at a slow learning rate
     trial: float  # of one of its fits while its settings are searched
     boosting_search: float  # of all those trials
+    pairs: float  # of a main and a related row, in one pass over the related tables
     # What is left now, in the same unit
     left: float
     for_models: float  # to try further model families

@@ -1,26 +1,15 @@
 """A description of the table, which planners read in place of the table."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spio.core.task import ColumnKind, Table, Task
+from spio.core.task import ColumnKind, ColumnProfile, Table, Task
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
-
-
-@dataclass(frozen=True)
-class ColumnProfile:
-    name: str
-    kind: ColumnKind
-    missing: float  # a share
-    distinct: int
-    stats: Mapping[str, float]  # numbers: min, median, max, mean, std, skew, zeros, whole
-    unit: str = ""  # that followed its numbers in the file
-    unread: tuple[str, ...] = ()  # some cells with digits that are blank for not being numbers
 
 
 @dataclass(frozen=True)
@@ -54,6 +43,11 @@ def profile(task: Task, table: Table) -> Profile:
     shares = np.bincount(table.y, minlength=len(task.classes)) / len(table)
     target = ColumnProfile(task.target, "categorical", 0.0, len(task.classes), {})
     return Profile(len(table), columns, target, tuple(shares.tolist()), sample)
+
+
+def column_profile(name: str, kind: Any, cells: pd.Series) -> ColumnProfile:
+    numbers = cells.dtype.kind == "f"
+    return _quantity(name, kind, cells.to_numpy()) if numbers else _other(name, kind, cells)
 
 
 def _other(name: str, kind: ColumnKind, cells: pd.Series) -> ColumnProfile:

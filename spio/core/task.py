@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
 
 from spio.runtime.embeddings import embeddings_asked, with_embeddings
+from spio.runtime.errors import PlanError
 from spio.runtime.originals import DECLARATION, SUFFIX, with_originals
+from spio.runtime.related.declaration import related_asked, with_related
+from spio.runtime.related.links import Link, Links
 from spio.runtime.source import declared
 
 TaskKind = Literal["binary", "multiclass", "regression"]
@@ -25,6 +28,57 @@ class Task:
     columns: Mapping[str, ColumnKind]  # the features, in the frame's order
     classes: tuple[str, ...]  # spelled as in the file; in a binary task the second is positive
     description: str = ""
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    kind: ColumnKind
+    missing: float  # a share
+    distinct: int
+    stats: Mapping[str, float]  # numbers: min, median, max, mean, std, skew, zeros, whole
+    unit: str = ""  # that followed its numbers in the file
+    unread: tuple[str, ...] = ()  # some cells with digits that are blank for not being numbers
+
+
+@dataclass(frozen=True)
+class RelatedProfile:
+    chain: tuple[Link, ...]  # from the main table down to it
+    rows: int
+    reach: float  # its rows for one main row on average, whatever their time
+    columns: tuple[ColumnProfile, ...]
+    sample: pd.DataFrame
+
+    @property
+    def link(self) -> Link:
+        return self.chain[-1]
+
+    @property
+    def name(self) -> str:
+        return self.link.name
+
+    @property
+    def timed(self) -> bool:
+        return any(link.time for link in self.chain)
+
+    @property
+    def single(self) -> bool:
+        """Whether a main row has at most one of its rows."""
+        return all(link.lookup for link in self.chain)
+
+
+class Related(Protocol):
+    """The related tables. Queries are SQL by name, and rows are a `Table`'s."""
+
+    links: Links
+    seconds: float
+
+    @property
+    def profiles(self) -> tuple[RelatedProfile, ...]: ...
+
+    def columns(self, queries: Mapping[str, str], rows: np.ndarray) -> dict[str, Any]: ...
+
+    def computed(self, queries: Mapping[str, str], rows: np.ndarray) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -45,6 +99,8 @@ class Table:
     read_cells: Callable[[tuple[str, ...]], Mapping[str, pd.Series]] | None = None
     # How numbers were written, by column: the `unit` and `unread` of its profile.
     written: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    related: "Related | None" = None
+    gap: float = 0.0  # by which training rows precede validation rows, in the unit of `times`
 
     def __len__(self) -> int:
         return len(self.y)
@@ -59,13 +115,23 @@ class Table:
         return replace(self, X=X, y=y, rows=rows, weights=weights, groups=groups, times=times)
 
     def for_plans(self, codes: Iterable[str]) -> "Table":
-        """With what these plans ask for after the features: original cells, and embeddings."""
+        """With what these plans ask for after the features: cells, embeddings, related features.
+
+        Raises PlanError for a plan's SQL.
+        """
         X, codes = self.X, list(codes)
         if self.read_cells and (names := originals_asked(codes, X.columns)):
             cells = {
                 name: column.take(self.rows) for name, column in self.read_cells(names).items()
             }
             X = with_originals(X, cells)
+        if queries := {name: sql for name, sql in related_asked(codes).items() if name not in X}:
+            if self.related is None:
+                raise PlanError(
+                    "feature_engineering",
+                    "It asks for related features, and data.tables is not set.",
+                )
+            X = with_related(X, self.related.columns(queries, self.rows))
         X = with_embeddings(X, embeddings_asked(codes))
         return self if X is self.X else replace(self, X=X)
 

@@ -6,13 +6,18 @@ from spio.runtime.errors import InputError
 
 
 def split_holdout(
-    y: np.ndarray, share: float, seed: int, groups: np.ndarray | None, times: np.ndarray | None
+    y: np.ndarray,
+    share: float,
+    seed: int,
+    groups: np.ndarray | None,
+    times: np.ndarray | None,
+    gap: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions to train on and to seal: the latest rows, whole groups, or some of each class."""
     rng = np.random.default_rng(seed)
     if times is not None:
         held = _latest(times, share)
-        train = ~held
+        train = ~held & (times <= times[held].min(initial=np.inf) - gap)
         if groups is not None:
             # A group on both sides of the cut must give up one side: a third give up the past.
             both = rng.permutation(np.intersect1d(groups[train], groups[held]))

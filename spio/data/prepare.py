@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from spio.core.settings.data import DataSettings, ReadSettings
+from spio.core.settings.data import DataSettings, TableSettings, read_options
 from spio.core.task import ColumnKind, Table, Task
 from spio.data.holdout import split_holdout
 from spio.data.identifiers import names_rows
@@ -20,6 +20,7 @@ from spio.data.repeats import cell_hashes, duplicate_warning, fingerprint, row_h
 from spio.data.roles import Roles, find_roles
 from spio.data.sampling import sampled
 from spio.data.screening import screen
+from spio.data.split_columns import gap_of, time_column
 from spio.data.target import check_learnable, read_target, with_positive
 from spio.runtime.columns import TEXT_KINDS, Column, Converted, as_frame
 from spio.runtime.errors import InputError
@@ -27,9 +28,13 @@ from spio.runtime.io.lists import ListForm, part_names, unpack_lists
 from spio.runtime.io.options import Hints, ReadOptions
 from spio.runtime.io.reading import RawTable, Source, read_table
 from spio.runtime.phrases import counted, quoted
+from spio.runtime.related.sources import RelatedSource
 from spio.runtime.schema import Schema, column_warnings
 from spio.runtime.split_columns import govern
 from spio.runtime.storage import probe_rows
+
+if TYPE_CHECKING:
+    from spio.data.related import RelatedTables
 
 LEFT_OUT = "left out"
 
@@ -45,6 +50,7 @@ class Prepared:
     fingerprint: str  # of what is learnt from, however the file was saved
     probe: RawTable  # a few training rows, as they were read
     unsampled: int = 0  # labelled rows beyond `most_rows`
+    related: "RelatedTables | None" = None
 
     @property
     def rows(self) -> int:
@@ -52,10 +58,9 @@ class Prepared:
         return len(self.table) + self.unsampled
 
 
-def read_options(data: ReadSettings) -> ReadOptions:
-    return ReadOptions(
-        data.separator, data.decimal, data.encoding, data.header, data.sheet, data.dates
-    )
+def related_sources(tables: Mapping[str, TableSettings]) -> dict[str, RelatedSource]:
+    """Those that are given by path."""
+    return {name: RelatedSource(t.path, read_options(t)) for name, t in tables.items() if t.path}
 
 
 def prepare(
@@ -65,7 +70,9 @@ def prepare(
     seed: int = 0,
     memory_gb: float | None = None,
     most_rows: int | None = None,
+    frames: Mapping[str, Source] | None = None,
 ) -> Prepared:
+    """`frames` are the related tables that have no path."""
     whole = raw = read_table(source, read_options(data), read_hints(data, memory_gb))
     roles = find_roles(raw, data)
     if not len(raw.frame):
@@ -79,19 +86,32 @@ def prepare(
         unsampled = labelled - len(places)
     split_columns = {role: _split_column(raw, roles, role) for role in roles.split_columns}
     series = {role: (column, raw.frame[column.name]) for role, column in split_columns.items()}
-    governed = govern(series, target.known, raw.spelling)
+    governed = govern(series, target.known, raw.spelling, bool(data.tables))
     warnings = [*raw.warnings, *target.warnings, *governed.warnings]
+
+    gap, related = gap_of(data.gap, split_columns.get("time")), None
+    if data.tables or frames:
+        from spio.data.linking import link_tables
+
+        given = split_columns.get("time"), roles.target, data, frames or {}
+        related = link_tables(raw, *given, warnings, memory_gb and memory_gb * 1e9)
+        related.places = places
 
     usable = rows = np.flatnonzero(governed.usable)
     sealed = None
     if data.holdout:
         check_learnable(roles.target, target, usable)
-        parts = split_holdout(target.y[usable], data.holdout, seed, *governed.of(usable)[1:])
+        _, groups, times = governed.of(usable)
+        parts = split_holdout(target.y[usable], data.holdout, seed, groups, times, gap)
         rows, sealed = (usable[part] for part in parts)
         if unused := len(usable) - len(rows) - len(sealed):
             warnings.append(
-                f"Left out {counted(unused, 'row')}, so that the holdout is both later than the "
-                "training rows and of other groups."
+                f"Left out {counted(unused, 'row')}, so that the holdout is "
+                + (
+                    "later than the training rows by data.gap."
+                    if gap
+                    else "both later than the training rows and of other groups."
+                )
             )
     warnings += check_learnable(roles.target, target, rows)
 
@@ -129,6 +149,7 @@ def prepare(
         raw.spelling.options.mark or raw.spelling.mark or target.mark,
         raw.encoding,
         lists,
+        links=related.links if related else None,
     )
     read_cells = _cell_reader(source, whole, schema, read_options(data))
     written = {name: _written(converted) for name, converted in screened.features.items()}
@@ -137,7 +158,18 @@ def prepare(
         every = len(part) == len(raw.frame)
         X = as_frame(features if every else {n: v[part] for n, v in features.items()}, len(part))
         weights, groups, times = governed.of(part)
-        return Table(X, target.y[part], places[part], weights, groups, times, read_cells, written)
+        return Table(
+            X,
+            target.y[part],
+            places[part],
+            weights,
+            groups,
+            times,
+            read_cells,
+            written,
+            related,
+            gap,
+        )
 
     kinds = cast(dict[str, ColumnKind], schema.kinds)
     return Prepared(
@@ -147,9 +179,13 @@ def prepare(
         schema,
         warnings,
         {name: used.get(name, LEFT_OUT) for name in raw.frame.columns if name != roles.target},
-        fingerprint(repr((kinds, target.classes)), row_hashes([hashes, *governing], len(usable))),
+        fingerprint(
+            repr((kinds, target.classes)) + (related.fingerprint if related else ""),
+            row_hashes([hashes, *governing], len(usable)),
+        ),
         probe_rows(raw, rows),
         unsampled,
+        related,
     )
 
 
@@ -157,6 +193,7 @@ def read_hints(data: DataSettings, memory_gb: float | None = None) -> Hints:
     names = [data.target, data.group, data.time, data.weight, *data.drop, *data.types]
     text = [name for name, kind in data.types.items() if kind in TEXT_KINDS]
     text += [data.group] if data.group else []
+    text += [key for t in data.tables.values() if t.parent is None for key in t.to or t.key]
     text += [data.target] if data.target and data.task != "regression" else []
     hints = Hints(tuple(filter(None, names)), tuple(text))
     return hints if memory_gb is None else replace(hints, memory=memory_gb * 1e9)
@@ -171,15 +208,7 @@ def _split_column(raw: RawTable, roles: Roles, role: str) -> Column:
     name = roles.split_columns[role]
     if role != "time":
         return Column(name, "numeric" if role == "weight" else "identifier")
-    converted, _ = learn_column(name, raw.frame[name], raw.spelling, roles.types.get(name))
-    if converted.column.kind in TEXT_KINDS:
-        converted, _ = learn_column(name, raw.frame[name], raw.spelling, "numeric")
-        if 2 * sum(converted.unread.values()) > len(raw.frame):
-            raise InputError(
-                f"data.time needs dates or numbers, but {quoted(name)} holds "
-                f"{quoted(next(iter(converted.unread)))}. Write dates as 2024-01-31."
-            )
-    return converted.require_certain().column
+    return time_column(raw, name, "data.time", roles.types.get(name))
 
 
 def _candidates(frame: pd.DataFrame, roles: Roles) -> list[tuple[str, pd.Series]]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spio.core.settings.data import DataSettings
-from spio.data.prepare import prepare, read_options
+from spio.core.settings.data import DataSettings, read_options
+from spio.data.prepare import prepare
 from spio.data.roles import find_roles
 from spio.harness.metrics import Metric
 from spio.runtime.io.options import Hints

@@ -12,6 +12,7 @@ from spio.runtime.splits import Split, make_splits
 ALL_ROWS = 999  # the "fold" of a refit
 _ENOUGH_ROWS = 2600  # validation rows that tell good paths from middling ones
 _AMPLE_ROWS = 10_000  # beyond which time is better spent on larger fits, and more paths
+_RELATED_COLUMNS = 40  # that related tables are likely to add
 _RACE_ROWS = 4000
 _MOST_VALIDATION_ROWS = 30_000  # in a fold; more are better spent on training
 
@@ -47,16 +48,18 @@ def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
 
     The numbers here were set by hand on the tables of docs/benchmarks.md, and not measured singly.
     """
-    rows, work = len(table), _work_a_row(task)
+    rows, work = len(table), _work_a_row(task, _RELATED_COLUMNS if table.related else 0)
     affordable = path_work / (rows * work)
     count, core = _counts(rows, affordable)
     if table.times is not None:
         count = core = min(5, max(2, core))
-    splits = make_splits(table.y, count, seed, table.groups, table.times)
+    splits = make_splits(table.y, count, seed, table.groups, table.times, table.gap)
     if not splits:
         raise InputError(
             "No rows can be held out for validation: data.group needs two or more groups, and "
-            "data.time two or more moments."
+            "data.time two or more moments"
+            + ", further apart than data.gap" * bool(table.gap)
+            + "."
         )
     core = min(core, len(splits))
     if rows < 1000 and affordable >= 48 and table.times is None:  # repeated, to steady the scores
@@ -76,8 +79,8 @@ def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
     return Folds(numbered, race, tuple(range(core)), tuple(range(core, min(len(splits), 8))))
 
 
-def _work_a_row(task: Task) -> float:
-    width = sum(60 if kind == "text" else 1 for kind in task.columns.values())
+def _work_a_row(task: Task, more_columns: int) -> float:
+    width = more_columns + sum(60 if kind == "text" else 1 for kind in task.columns.values())
     if len(task.columns) > VERY_WIDE:
         width = 100 + width // 30
     return float((width + 15) * (len(task.classes) ** 0.8 if task.kind == "multiclass" else 1))

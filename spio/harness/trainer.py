@@ -21,8 +21,10 @@ from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.metrics import Metric
 from spio.harness.store import Features, FitStore, Trained
 from spio.runtime.embeddings import embeddings_asked
+from spio.runtime.errors import PlanError
 from spio.runtime.model import Fit, Member
 from spio.runtime.pipeline import Labels, Recipe
+from spio.runtime.related.declaration import related_asked
 from spio.runtime.source import declared
 from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
 
@@ -142,6 +144,7 @@ class Trainer:
             (self._seed + abs(fold)) % 2**31,
             {step: plan.code for step, plan in path.steps.items()},
             {**(first.learnt if first else {}), **path.params},
+            self.table.gap,
         )
 
     def member(self, path: PlanPath, folds: Iterable[int], weight: float = 1.0) -> Member:
@@ -155,7 +158,7 @@ class Trainer:
         """A fold's rows, sent once for all the jobs that read them."""
         codes = [plan.code for plan in path.prefix]
         asked = originals_asked(codes, self.task.columns)
-        key = f"rows-{fold}-{digest(asked, embeddings_asked(codes))}"
+        key = f"rows-{fold}-{digest(asked, embeddings_asked(codes), related_asked(codes))}"
         with self._writing:
             if key not in self._sent:
                 table = self.table.for_plans(codes)
@@ -200,7 +203,11 @@ class Trainer:
 
     def _prepare(self, path: PlanPath, fold: int) -> None:
         key = path.prefix_key
-        rows, features = self.rows(path, fold), f"{key}-{fold}"
+        try:
+            rows, features = self.rows(path, fold), f"{key}-{fold}"
+        except PlanError as error:  # in its SQL
+            self._failures[key] = Failed(path, _least_proven(path), error.reason)
+            return self._failures[key].report(self._journal)
         arguments = {
             "recipe": self.recipe(path, fold),
             "fold": rows,

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spio.core.profile import ColumnProfile, Profile
-from spio.core.task import Table, Task
+from spio.core.profile import Profile
+from spio.core.task import ColumnProfile, RelatedProfile, Table, Task
 from spio.harness.segments import FEW_VALUES, LEAST_ROWS, Part, parts_of
 from spio.llm.messages import tokens_in
 from spio.llm_agent.quoting import percent, quoted, shortened
@@ -19,6 +19,7 @@ _COMMON = 5  # rows that must share a value, a word or a pattern before a summar
 _TOKENS, _SHORT_TOKENS = 4400, 800  # for the columns; the first leaves a prompt under 8,000
 _LISTED = (60, 40, 25, 15, 8, 4)  # values of a column, in the order tried
 _DESCRIBED_COLUMNS, _PATTERNS, _SAMPLE_ROWS, _CELL_LENGTH = 100, 5, 5, 80
+_RELATED_COLUMNS = 70  # that are described, of all the related tables
 _WORD_CELLS = 200_000  # characters of a column in which words are counted
 _REREAD_ROWS = 200_000  # beyond which the file is not read again for its original cells
 
@@ -47,7 +48,11 @@ class Description:
         described = profile.columns[:_DESCRIBED_COLUMNS]
         self._originals = {} if level == "schema" else self._read_originals(described)
         self._columns = [self._column(column) for column in described]
-        self._room = _TOKENS - tokens_in("".join([task.description[:4000], *self.rows()]))
+        self.related = (
+            [self._related(each) for each in table.related.profiles] if table.related else []
+        )
+        others = [task.description[:4000], *self.rows(), *(f"{h}{c}" for h, c in self.related)]
+        self._room = max(_SHORT_TOKENS, _TOKENS - tokens_in("".join(others)))
         self._most = next((n for n in _LISTED if self._sizes(n)[-1] <= self._room), _LISTED[-1])
 
     @property
@@ -116,6 +121,26 @@ class Description:
         if isinstance(part, tuple):
             return f"{part[0]:.4g} to {part[1]:.4g}"
         return quoted(shortened(part, _CELL_LENGTH)) if isinstance(part, str) else f"{part:.6g}"
+
+    def _related(self, table: RelatedProfile) -> tuple[str, list[str]]:
+        """Its link, and its columns."""
+        link, count = table.link, len(self._table.related.profiles if self._table.related else ())
+        parent = quoted(table.chain[-2].name) if table.chain[1:] else "the main table"
+        keys = ", ".join(f"{quoted(k.own.name)} = {quoted(k.parents.name)}" for k in link.keys)
+        head = f"{quoted(link.name)}: {table.rows} rows, {table.reach:.3g} for a main row"
+        head += f"; linked to {parent} by {keys}"
+        head += f"; known from {quoted(link.time.name)}" if link.time else ""
+        head += "; a lookup" * table.single
+        lines = []
+        for column in table.columns[: _RELATED_COLUMNS // count]:
+            cells, line = table.sample[column.name], f"{quoted(column.name)}: {column.kind}"
+            line += f", {percent(column.missing)} blank" if column.missing else ""
+            if self.level != "schema" and column.distinct and column.kind != "date":
+                counts = cells.value_counts().head(6).loc[lambda counts: counts >= _COMMON]
+                common = (f"{self.part(v)} {percent(n / len(cells))}" for v, n in counts.items())
+                line += f"; {_quantiles(cells) if column.stats else ', '.join(common)}".rstrip("; ")
+            lines.append(line)
+        return head, lines
 
     def _labels(self) -> list[str | None]:
         least = {"rows": 0, "summary": _COMMON}.get(self.level, math.inf)

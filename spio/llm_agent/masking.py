@@ -48,6 +48,9 @@ class Mask:
     def __init__(self, task: Task, table: Table, shown: Iterable[str] = ()) -> None:
         self._task, self._table = task, table
         self._known = words(" ".join([*task.columns, task.target, task.description, *shown]))
+        self._related = table.related.profiles if table.related else ()
+        for related in self._related:
+            self._known |= words(" ".join([related.name, *related.sample.columns]))
         self._known |= _TYPES
 
     def error(self, text: str, code: str) -> str:
@@ -126,4 +129,7 @@ class Mask:
         for name, kind in self._task.columns.items():
             if kind not in ("numeric", "boolean", "date"):
                 found |= words(" ".join(self._table.X[name].dropna().unique().tolist()))
+        for related in self._related:
+            for _, cells in related.sample.select_dtypes(exclude="number").items():
+                found |= words(" ".join(cells.dropna().unique().tolist()))
         return "\n".join(["", *found, ""])

@@ -1,6 +1,8 @@
 """One column of the schema, and how cells become its values."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,11 @@ class Column:
     mark: str | None = None  # the decimal mark in training
     day_first: bool | None = None  # the order of dates in training
     zone: str | None = None  # of its times: "" if they had none; with None, all is taken as UTC
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Column":
+        levels = stored["levels"]
+        return replace(cls(**stored), levels=None if levels is None else tuple(levels))
 
 
 @dataclass(frozen=True)

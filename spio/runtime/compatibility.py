@@ -49,7 +49,7 @@ def pip_name(distribution: str) -> str:
 @cache
 def runtime_digest() -> str:
     """Changes with the code of ours that stands between a table's cells and a prediction."""
-    patterns = "*.py", "io/*.py", "trees/*.py"
+    patterns = "*.py", "io/*.py", "trees/*.py", "related/*.py"
     files = [file for pattern in patterns for file in sorted(Path(__file__).parent.glob(pattern))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 

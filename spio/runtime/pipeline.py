@@ -17,11 +17,12 @@ from .encoding import Encoding, encode, learn_encoding
 from .errors import PlanError
 from .originals import DECLARATION, SUFFIX, asked_by
 from .plans import load_plan
+from .related import declaration as related
 from .splits import make_splits
 from .trees.boosters import fast_estimator, with_fast_trees
 
 INNER_SPLITS = 5
-_SUFFIXES = SUFFIX, embeddings.SUFFIX
+_SUFFIXES = SUFFIX, embeddings.SUFFIX, related.SUFFIX
 
 Prefix = dict[str, Any]  # the fitted steps before the model
 Originals = Mapping[str, Any]  # arrays of text, by the names that plans know them under
@@ -40,6 +41,7 @@ class Recipe:
     # are numbered: feature_engineering_1, feature_engineering_2...
     code: Mapping[str, str]
     params: Mapping[str, Any] = field(default_factory=dict)  # for the model's `set_params`
+    gap: float = 0.0  # between the sides of a split in time
 
     @property
     def transformers(self) -> list[str]:
@@ -97,6 +99,7 @@ def fit_prefix(
                     )
                 embedded = embeddings.embeddings_asked([recipe.code[step]])
                 asked += [name + embeddings.SUFFIX for name in embedded]
+                asked += related.related_asked([recipe.code[step]])
                 prefix["originals"][step] = asked
                 prefix[step] = load_plan(recipe.code[step]).build(task)
                 # fit_transform cross-fits target encoders; fit().transform() does not.
@@ -276,7 +279,9 @@ def _plan_task(
         seed=recipe.seed,
         threads=threads,
         seconds=seconds,
-        splits=make_splits(strata, INNER_SPLITS, recipe.seed, labels.groups, labels.times),
+        splits=make_splits(
+            strata, INNER_SPLITS, recipe.seed, labels.groups, labels.times, recipe.gap
+        ),
         weights=labels.weights,
     )
     try:
@@ -289,8 +294,10 @@ def _run(
     step: Callable[..., Any], X: pd.DataFrame, originals: Originals, asked: list[str], *y: pd.Series
 ) -> pd.DataFrame:
     own = X.reset_index(drop=True)  # the plan may change it freely, and its index tells nothing
-    for name in asked:
-        own[name] = originals[name].copy()
+    if extra := {related.name_of(name): originals[name].copy() for name in asked}:
+        own = pd.concat(
+            [own.drop(columns=list(extra), errors="ignore"), pd.DataFrame(extra)], axis=1
+        )
     output = _checked_frame(step(own, *y), len(X))
     # A plan that has made numbers of the cells in place means them to go on.
     left = [n for n in asked if n in output and pd.api.types.is_string_dtype(output[n].dtype)]

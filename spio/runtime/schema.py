@@ -16,6 +16,9 @@ from .io.options import Hints, ReadOptions
 from .io.reading import RawTable, Source, read_table
 from .originals import with_originals
 from .phrases import counted, listed, quoted
+from .related.declaration import SUFFIX, brought_along, with_related
+from .related.links import Link, Links
+from .related.sources import Tables
 from .split_columns import govern
 
 _MOST_WARNINGS = 20  # about single columns
@@ -49,6 +52,8 @@ class Schema:
     encoding: str | None = None
     lists: Mapping[str, ListForm] = field(default_factory=dict)  # by the table's column
     originals: tuple[str, ...] = ()  # the features whose cells a plan takes as they were written
+    links: Links | None = None  # to the related tables
+    related: Mapping[str, str] = field(default_factory=dict)  # the SQL that plans take, by column
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -60,15 +65,26 @@ class Schema:
         whole = {part: name for name, form in self.lists.items() for part in part_names(name, form)}
         return list(dict.fromkeys(whole.get(name, name) for name in self.kinds))
 
+    @property
+    def links_used(self) -> list[Link]:
+        if not (self.links and self.related):
+            return []
+        from .related.statements import needs_of, statements
+
+        needs = needs_of(statements(self.links, self.related))
+        return [link for at, link in enumerate(self.links.tables) if at in needs]
+
+    @property
+    def tables_used(self) -> list[str]:
+        """The related tables that a prediction needs."""
+        return list(dict.fromkeys(link.source for link in self.links_used))
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
-        def column(entry: Mapping[str, Any]) -> Column:
-            levels = entry["levels"]
-            return replace(Column(**entry), levels=None if levels is None else tuple(levels))
-
+        column, links = Column.from_json, stored.get("links")
         return replace(
             cls(**stored),
             classes=tuple(stored["classes"]),
@@ -76,17 +92,24 @@ class Schema:
             roles={role: column(entry) for role, entry in stored["roles"].items()},
             left_out=tuple(stored["left_out"]),
             originals=tuple(stored.get("originals", ())),
+            links=links and Links.from_json(links),
         )
 
     def read(self, source: Source, options: ReadOptions | None = None) -> RawTable:
         """Like `read_table`, helped by the names and kinds that are known."""
         text = [column.name for column in self.columns if column.kind in TEXT_KINDS]
         text += [self.target] * bool(self.classes) + [self.identifier or "", *self.originals]
+        text += self.links.main_keys if self.links else []
         hints = Hints((*self.inputs, self.target), tuple(text), self.encoding)
         return read_table(source, options, hints)
 
-    def conform(self, table: RawTable | pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        """The features of every row as the model knows them, and warnings about what is new."""
+    def conform(
+        self, table: RawTable | pd.DataFrame, tables: Tables | None = None
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """The features of every row as the model knows them, and warnings about what is new.
+
+        Related features are computed from `tables`, unless the rows bring them along.
+        """
         raw = self.read(table)
         found = self._find(raw)
         if missing := [name for name in self.inputs if name not in found]:
@@ -117,23 +140,36 @@ class Schema:
         if blanks:
             more = f" and {len(blanks) - 30:,} more" * (len(blanks) > 30)
             warnings.append(f"New blanks, where training had none: {', '.join(blanks[:30])}{more}.")
-        taken = set(found.values())
+        taken = {*found.values(), *(name for name in raw.frame if name.endswith(SUFFIX))}
         if extra := [name for name in raw.frame.columns if name not in taken]:
             warnings.append(
                 f"Ignored {counted(len(extra), 'column')} that training did not have: "
                 f"{listed(extra, 10)}."
             )
         cells = {name: frame[found.get(name, name)] for name in self.originals}
-        return with_originals(as_frame(values, len(frame)), cells), warnings
+        X = with_originals(as_frame(values, len(frame)), cells)
+        joined = self.joined(replace(raw, warnings=warnings), tables)
+        return with_related(X, brought_along(joined.frame, self.related) or {}), joined.warnings
 
-    def labelled(self, table: RawTable | pd.DataFrame) -> Labelled:
+    def joined(self, raw: RawTable, tables: Tables | None) -> RawTable:
+        """The rows with their related features, and with any warnings about those."""
+        links, notes = self.links or Links((), None), list(raw.warnings)
+        links.check_given(tables or {}, ())
+        if brought_along(raw.frame, self.related) is not None:
+            return raw
+        from .related.database import related_columns
+
+        columns = related_columns(links, self.related, raw, tables or {}, notes)
+        return replace(raw, frame=with_related(raw.frame, columns), warnings=notes)
+
+    def labelled(self, table: RawTable | pd.DataFrame, tables: Tables | None = None) -> Labelled:
         """Weights, groups and times are None where the table lacks their column."""
         raw = self.read(table)
         found = self._find(raw)
         if self.target not in found:
             advice = suggestion(self.target, list(raw.frame.columns))
             raise InputError(f"The target {quoted(self.target)} is not in {raw.name}. {advice}")
-        X, warnings = self.conform(raw)
+        X, warnings = self.conform(raw, tables)
         y, known = self._targets(raw, raw.frame[found[self.target]], warnings)
         roles = {}
         for role, column in self.roles.items():
@@ -141,7 +177,7 @@ class Schema:
                 roles[role] = self._for(raw, column), raw.frame[found[column.name]]
             elif role == "weight":
                 warnings.append(f"There are no weights {quoted(column.name)}: rows count equally.")
-        governed = govern(roles, known, raw.spelling)
+        governed = govern(roles, known, raw.spelling, self.links is not None)
         if not len(rows := np.flatnonzero(governed.usable)):
             raise InputError(f"No row of {raw.name} has a usable {quoted(self.target)}.")
         weights, groups, times = governed.of(rows)

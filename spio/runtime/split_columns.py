@@ -27,9 +27,15 @@ class Governed:
 
 
 def govern(
-    roles: dict[str, tuple[Column, pd.Series]], labelled: np.ndarray, spelling: Spelling
+    roles: dict[str, tuple[Column, pd.Series]],
+    labelled: np.ndarray,
+    spelling: Spelling,
+    linked: bool = False,
 ) -> Governed:
-    """`roles` has any of "weight", "group" and "time". Only labelled rows need their values."""
+    """`roles` has any of "weight", "group" and "time". Only labelled rows need their values.
+
+    For a table that is `linked` to others, one time in every row is only their cut-off.
+    """
     usable, warnings = labelled.copy(), []
     weights = groups = times = None
     if "weight" in roles:
@@ -56,6 +62,8 @@ def govern(
                 f"Left out {counted(blanks, 'row')} with no time in {quoted(column.name)}."
             )
         usable &= ~np.isnan(times)
+        if linked and len(np.unique(times[usable])) == 1:
+            times = None
     if "group" in roles:
         column, series = roles["group"]
         cells = cells_of(series)

@@ -11,6 +11,7 @@ def make_splits(
     seed: int,
     groups: np.ndarray | None = None,
     times: np.ndarray | None = None,
+    gap: float = 0.0,
 ) -> list[Split]:
     """Up to `count` splits. No group is on both sides; with times, the latest split comes first.
 
@@ -18,7 +19,7 @@ def make_splits(
     an empty side are left out, so there may be none.
     """
     if times is not None:
-        splits = _forward(times, count, groups)
+        splits = _forward(times, count, groups, gap)
     else:
         rng = np.random.default_rng(seed)
         fold = _deal_rows(y, count, rng) if groups is None else _deal_groups(y, groups, count, rng)
@@ -52,8 +53,8 @@ def _deal_groups(
     return fold[member]
 
 
-def _forward(times: np.ndarray, count: int, groups: np.ndarray | None) -> list[Split]:
-    """Each split predicts a block of the later rows from the rows before that block."""
+def _forward(times: np.ndarray, count: int, groups: np.ndarray | None, gap: float) -> list[Split]:
+    """Each split predicts a block of the later rows from those at least `gap` before the block."""
     ordered = np.sort(times)
     starts = np.unique(ordered[(np.linspace(0.4, 1, count + 1)[:-1] * len(times)).astype(int)])
     if starts[-1] == ordered[0]:  # most rows share the first moment
@@ -61,6 +62,7 @@ def _forward(times: np.ndarray, count: int, groups: np.ndarray | None) -> list[S
     splits: list[Split] = []
     for start, end in zip(starts, [*starts[1:], np.inf], strict=False):
         before, block = times < start, (times >= start) & (times < end)
+        before &= times <= start - gap
         if groups is not None:
             # Hold a third of the groups out of the past, and predict those and the new ones.
             lot = np.unique(groups, return_inverse=True)[1] % 3 == len(splits) % 3

@@ -27,6 +27,7 @@ from .io.options import Spelling
 from .io.reading import RawTable
 from .model import Fit, Member, Model
 from .pipeline import Recipe
+from .related.declaration import brought_along, with_related
 from .schema import Schema
 from .stacking import Stacker
 from .text import TEXT
@@ -61,7 +62,7 @@ def probe_cells(schema: Schema, probe: RawTable) -> pd.DataFrame:
                 convert(parsed, cells[name], Spelling()).require_certain().require_readable()
         except InputError:  # these few rows would be refused by themselves
             cells[name] = convert(columns[name], series, probe.spelling).values
-    return pd.DataFrame(cells)
+    return with_related(pd.DataFrame(cells), brought_along(probe.frame, schema.related) or {})
 
 
 def save_model(

@@ -40,6 +40,7 @@ _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts i
 _UNLIMITED = 86_400.0
 
 _WORK_A_SECOND = 13_000  # see `make_folds`; it leaves room for about ten paths
+_PAIRS_A_SECOND = 40_000  # of work; a pass over so many takes about a twentieth of it
 _PATIENCE, _PROGRESS = 4, 0.0005  # rounds that may pass without this share off the blend's loss
 _IDLE_TRIALS, _STUDY_PROGRESS = 60, 0.001  # the same, for the studies
 
@@ -254,6 +255,7 @@ class Scheduler:
             patient_fit=0.12 * pace,
             trial=0.03 * pace,
             boosting_search=0.14 * pace,
+            pairs=_PAIRS_A_SECOND * self.capacity.work(folds),
             left=left,
             for_models=left * (0.9 if tuned else 0.55),
             for_variants=left - (0.0 if tuned else 0.28 * pace),

@@ -18,6 +18,7 @@ from spio.core.task import Table, Task
 from spio.harness.evaluator import Evaluator
 from spio.harness.folds import make_folds
 from spio.harness.metrics import get_metric
+from spio.harness.screening import Screen
 from spio.harness.speed import measure_speed
 from spio.harness.trainer import Trainer
 from spio.llm_agent.agent import LLMAgent
@@ -96,11 +97,18 @@ def set_up(
     facts = task, profile(task, table), metric.name, len(folds.splits[0][0]), len(folds.core)
     text_model = _text_model(task, settings, journal)
 
+    screen = None
+    if table.related:
+        table.related.seconds = max(10.0, budget.seconds / 3)
+        screen = Screen(table, table.related, folds.splits[0][0], executor, journal)
+
     def context() -> Context:
         tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))
         time = scheduler.allowance(tuned)
         given = settings.search.catboost, settings.data.time, settings.search.foundation
-        return Context(*facts, evidence, scheduler.round, time, *given, text_model, predict_rows)
+        return Context(
+            *facts, evidence, scheduler.round, time, *given, text_model, predict_rows, screen
+        )
 
     evidence.lead(baseline_path(context()))
     review = Reviewer(evidence, budget, journal) if settings.review else None

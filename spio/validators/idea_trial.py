@@ -10,6 +10,8 @@ from spio.core.evidence import Scored
 from spio.core.plan import Plan
 from spio.harness.evaluator import Evaluator
 from spio.harness.scorer import Gain
+from spio.runtime.errors import PlanError
+from spio.runtime.related.declaration import related_in
 from spio.validators.probes.idea_fits import fit_ideas
 from spio.validators.smoke_test import fault_of, in_the_text
 from spio.workers.executor import Executor, Job, Stopped
@@ -39,6 +41,26 @@ class IdeaTrial:
         """Each is a feature plan of one idea, and is measured alone on top of the base."""
         if fault := in_the_text(ideas[0]):  # they share all but their definitions
             return [Broken(fault)] * len(ideas)
+        errors = self._sql_errors(ideas)
+        sound = [plan for plan in ideas if plan.code not in errors]
+        results = iter(self._measured(sound, seconds, seconds_each) if sound else ())
+        return [Broken(errors[p.code]) if p.code in errors else next(results) for p in ideas]
+
+    def _sql_errors(self, ideas: Sequence[Plan]) -> dict[str, str]:
+        """All together cost one pass over the tables, so they go singly only if that fails."""
+        table, errors = self._evaluator.trainer.table, {}
+        codes = [plan.code for plan in ideas if related_in(plan.code)]
+        try:
+            table.for_plans(codes)
+        except PlanError:
+            for code in codes:
+                try:
+                    table.take(np.arange(1)).for_plans([code])
+                except PlanError as error:
+                    errors[code] = error.reason
+        return errors
+
+    def _measured(self, ideas: Sequence[Plan], seconds: float, seconds_each: float) -> list[Result]:
         evaluator, trainer, jobs = self._evaluator, self._evaluator.trainer, self._executor.jobs
         base, race = evaluator.evidence.base, evaluator.folds.race
         folds = race[: 2 * -(-_ROWS // (2 * len(evaluator.folds.splits[race[0]][1])))]
@@ -46,7 +68,9 @@ class IdeaTrial:
         if not isinstance(scored, Scored):
             return [None] * len(ideas)
         trainer.make_room()
-        path = evaluator.evidence.path_for(ideas[0])
+        path = evaluator.evidence.path_for(
+            ideas[0].followed_by(*ideas[1:])
+        )  # so that the rows have what any asks for
         each = seconds / -(-len(folds) // jobs)
         given = {
             "ideas": [plan.code for plan in ideas],

@@ -10,6 +10,7 @@ from spio.core.task import Table
 from spio.core.tuning_plan import read_tuning
 from spio.llm.replies import syntax_tree
 from spio.runtime import embeddings
+from spio.runtime.errors import PlanError
 from spio.runtime.pipeline import Recipe
 from spio.runtime.source import bound_name, declared
 from spio.validators.driver import run_probe, side_by_side, split_sample
@@ -84,7 +85,10 @@ class SmokeTest:
     ) -> Fault | None:
         if not (steps := [step for step in path.steps if step in suspects and step != "tuning"]):
             return None
-        table = self._table.for_plans(plan.code for plan in path.prefix)
+        try:
+            table = self._table.for_plans(plan.code for plan in path.prefix)
+        except PlanError as error:  # in its SQL
+            return fault_of("error", steps[-1], error.reason, "")
         arguments = split_sample(table, self._seed) | {
             "recipe": self._recipe(path),
             "suspects": steps,

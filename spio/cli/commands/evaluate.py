@@ -10,7 +10,7 @@ import numpy as np
 from spio.cli.config import parse
 from spio.cli.run_arguments import RunArguments, placed, run_and_rows
 from spio.cli.terminal import number, plain, table, warn
-from spio.core.settings.data import ReadSettings
+from spio.core.settings.data import RowsSettings
 from spio.data.target import class_number
 from spio.harness import predicting
 from spio.harness.metrics import METRICS, Metric, get_metric
@@ -28,13 +28,14 @@ Scores a model on labelled rows: by the run's metric first, then by the others t
   metric=NAME      score by this metric alone
   data.positive=A  take this class for the positive one, in place of the run's
   out=FILE.json    also write the scores there
+  data.tables.NAME.path=FILE   each related table that the model uses, as it is now
 
 Loading a run executes its code: use only runs that you trust.
 """
 
 
 @dataclass
-class LabelledFile(ReadSettings):
+class LabelledFile(RowsSettings):
     positive: str | None = None
 
 
@@ -49,7 +50,7 @@ def run(overrides: list[str]) -> int:
     given = parse(overrides, EvaluateArguments)
     stored, raw = run_and_rows(given, given.out)
     first = get_metric(given.metric or stored.summary["metric"], stored.schema.kind)
-    rows = stored.schema.labelled(raw)
+    rows = stored.schema.labelled(raw, given.tables)
     warn(*raw.warnings, *rows.warnings)
     if given.metric:
         first.check_target(rows.y)

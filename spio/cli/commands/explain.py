@@ -9,9 +9,11 @@ from spio.api import example
 from spio.cli.config import parse
 from spio.cli.run_arguments import RunArguments, check_out, placed
 from spio.cli.terminal import number, plain, table, warn
-from spio.core.settings.data import ReadSettings
+from spio.core.settings import Settings
+from spio.core.settings.data import RowsSettings, read_options
+from spio.core.settings.keys import build
 from spio.core.task import Table
-from spio.data.prepare import read_options
+from spio.data.prepare import related_sources
 from spio.output.explain.importance import is_training_table, measure_importance, read_importance
 from spio.output.explain.permutation import Importance, NotMeasured
 from spio.output.explain.rows import explain_row
@@ -19,6 +21,7 @@ from spio.output.run_folder import Run
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
 from spio.runtime.io.writing import write_table
+from spio.runtime.related.sources import Tables
 from spio.runtime.storage import load_probe
 from spio.workers.local import warm_up
 
@@ -32,6 +35,7 @@ Shows which columns the model relies on; with row=N, why that row got its predic
   row=N            explain this row, counted from 0 below the header
   label=CLASS      explain this class's probability, in place of the predicted class's
   out=FILE.csv     also write the whole table there
+  data.tables.NAME.path=FILE   each related table that the model uses, as it is now
 
 Loading a run executes its code: use only runs that you trust.
 """
@@ -66,7 +70,7 @@ def run(overrides: list[str]) -> int:
     return 0
 
 
-def _importance(run: Run, data: ReadSettings) -> pd.DataFrame:
+def _importance(run: Run, data: RowsSettings) -> pd.DataFrame:
     stored = read_importance(run.folder) if data.path is None else None
     importance = stored or measure(run, data)
     top = importance.table.dropna(subset="importance").head(_SHOWN)
@@ -84,7 +88,7 @@ def _reasons(run: Run, given: ExplainArguments) -> pd.DataFrame:
     assert given.row is not None
     warm_up()
     raw = _read(run, given.data)
-    X, warnings = run.schema.conform(raw)
+    X, warnings = run.schema.conform(raw, _tables(run, given.data))
     _check_table(run, given.data, X, [*raw.warnings, *warnings])
     if not 0 <= given.row < len(X):
         raise InputError(f"There is no row {given.row}: {raw.name} has rows 0 to {len(X) - 1}.")
@@ -104,10 +108,10 @@ def _reasons(run: Run, given: ExplainArguments) -> pd.DataFrame:
     return reasons.table
 
 
-def measure(run: Run, data: ReadSettings) -> Importance:
+def measure(run: Run, data: RowsSettings) -> Importance:
     warm_up()
     raw = _read(run, data)
-    rows = run.schema.labelled(raw)
+    rows = run.schema.labelled(raw, _tables(run, data))
     _check_table(run, data, rows.X, [*raw.warnings, *rows.warnings])
     labelled = Table(rows.X, rows.y, rows.rows, rows.weights, rows.groups, rows.times)
     return measure_importance(run, labelled, Path(raw.name).name)
@@ -117,7 +121,13 @@ def _training_path(run: Run) -> str:
     return run.config["data"]["path"] or str(example.PATH)
 
 
-def _read(run: Run, data: ReadSettings) -> RawTable:
+def _tables(run: Run, data: RowsSettings) -> Tables:
+    """The training table goes with the related tables of that time."""
+    then = {} if data.path else build(Settings, run.config).data.tables
+    return related_sources(then | data.tables)
+
+
+def _read(run: Run, data: RowsSettings) -> RawTable:
     """The file that was named, or else the training table, read as it was then."""
     if data.path is not None:
         return run.schema.read(Path(data.path).expanduser(), read_options(data))
@@ -129,13 +139,13 @@ def _read(run: Run, data: ReadSettings) -> RawTable:
     )
     try:
         raw = run.schema.read(Path(_training_path(run)).expanduser(), read_options(then))
-        run.schema.labelled(raw)
+        replace(run.schema, related={}).labelled(raw)
     except InputError as error:
         raise NotMeasured(f"the training table cannot be read ({str(error).rstrip('.')})") from None
     return raw
 
 
-def _check_table(run: Run, data: ReadSettings, X: pd.DataFrame, warnings: list[str]) -> None:
+def _check_table(run: Run, data: RowsSettings, X: pd.DataFrame, warnings: list[str]) -> None:
     if data.path is not None:
         warn(*warnings)
     elif not is_training_table(run, X):

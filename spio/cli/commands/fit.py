@@ -23,10 +23,17 @@ The table
   data.types.COLUMN=KIND    numeric, boolean, categorical, date, text or identifier
   data.group=COLUMN         rows of one group stay on one side of every split
   data.time=COLUMN          validate on later rows only
+  data.gap=28d              training rows end this long before validation rows begin
   data.weight=COLUMN        row weights
   data.holdout=0            share of rows sealed before the search and scored once after it
   data.description=TEXT     the task in prose, or a file of it, for an LLM
   dataset=NAME              take the table and its settings from a task card
+
+Related tables
+  data.tables.NAME.path=FILE   a lookup or a child table, in any of those formats
+  data.tables.NAME.key=A,B     its key columns; .to=A,B names the parent's, if they differ
+  data.tables.NAME.time=COLUMN when each row became known; a row sees only those before data.time
+  data.tables.NAME.parent=NAME another related table, in place of the main one
 
 The search
   metric=NAME               roc_auc, log_loss, accuracy, balanced_accuracy, f1, f1_macro,

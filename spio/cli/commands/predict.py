@@ -19,6 +19,7 @@ Writes one row for each row of FILE, in the same order.
   data.path=FILE   the rows; columns are found by name
   out=FILE         CSV, or Parquet if it ends in .parquet; standard output unless set
   proba=false      true gives one column of probabilities per class, named by its label
+  data.tables.NAME.path=FILE   each related table that the model uses, as it is now
 
 Loading a run executes its code: use only runs that you trust.
 """
@@ -37,7 +38,7 @@ def run(overrides: list[str]) -> int:
         raise InputError(
             "proba=true needs classes, and this model predicts a number. Leave it out."
         )
-    X, warnings = stored.schema.conform(raw)
+    X, warnings = stored.schema.conform(raw, given.tables)
     warn(*raw.warnings, *warnings)
     predictions = predicting.predict(stored.model, X)
     frame = stored.schema.predictions_frame(

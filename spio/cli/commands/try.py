@@ -20,7 +20,8 @@ gate. Nothing is searched, and the run is left as it is.
   module=NAME      feature_engineering adds the plan to the features; preprocessing,
                    model_selection and tuning put it in place of the pipeline's own
   folds=N          by default, as many as take a small part of the time that the fit did
-  data.path=FILE   the run's table, if it has moved or was fitted in Python
+  data.path=FILE   the run's table, if it has moved or was fitted in Python;
+                   data.tables.NAME.path likewise
   out=FILE.json    also write base_score, score, gain, spread and passed there
 
 Loading a run executes its code: use only runs that you trust.
@@ -45,7 +46,8 @@ def run(overrides: list[str]) -> int:
     table = given.data.path or stored.config["data"]["path"]
     for kept in filter(None, (table, given.plan)):
         check_out(given.out, kept)
-    trial = try_plan(stored, plan, table, given.folds)
+    related = {name: moved.path for name, moved in given.data.tables.items() if moved.path}
+    trial = try_plan(stored, plan, table, given.folds, related)
     if out := placed(given.out):
         write_atomically(out, json.dumps(_facts(trial), indent=2) + "\n")
     print(_text(trial, stored.summary["metric"]))

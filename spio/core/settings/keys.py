@@ -43,7 +43,14 @@ def locate(cls: type, key: str) -> tuple[list[str], Any]:
     while rest:
         hint = options(hint)[0]
         if get_origin(hint) in (dict, Mapping):
-            return [*steps, ".".join(rest)], get_args(hint)[1]
+            if not (inner := _hints(get_args(hint)[1])):
+                return [*steps, ".".join(rest)], get_args(hint)[1]
+            if len(rest) == 1:
+                return [*steps, rest[0]], get_args(hint)[1]
+            if rest[-1] not in inner:
+                close = did_you_mean(rest[-1], inner) or f" A table takes {', '.join(inner)}."
+                raise InputError(f"Unknown key '{key}'.{close}")
+            return [*steps, ".".join(rest[:-1]), rest[-1]], inner[rest[-1]]
         if rest[0] not in _hints(hint):
             raise _unknown(cls, key)
         steps.append(rest.pop(0))

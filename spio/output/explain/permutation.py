@@ -10,6 +10,7 @@ import pandas as pd
 from spio.harness.metrics import Metric
 from spio.runtime.model import Model
 from spio.runtime.pipeline import Labels, owners
+from spio.runtime.related.declaration import name_of
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
 
@@ -76,7 +77,11 @@ def permutation_importance(
     measured = pd.DataFrame(
         {"importance": drops, "spread": scorer.spreads()}, index=outcome.value["columns"]
     )
-    table = pd.DataFrame({"column": X.columns}).iloc[np.unique(owners(X.columns))].join(measured)
+    table = (
+        pd.DataFrame({"column": X.columns.map(name_of)})
+        .iloc[np.unique(owners(X.columns))]
+        .join(measured)
+    )
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     return Importance(table, f"{len(np.unique(rows)):,} {where}")
 

@@ -15,6 +15,8 @@ from spio.runtime.errors import InputError, PlanError
 from spio.runtime.model import Model
 from spio.runtime.phrases import did_you_mean
 from spio.runtime.pipeline import Labels, owners
+from spio.runtime.related.declaration import name_of
+from spio.runtime.related.sources import Tables
 from spio.runtime.schema import Schema
 from spio.workers.executor import Job, Stopped
 from spio.workers.local import LocalExecutor
@@ -42,10 +44,15 @@ class Reasons:
 
 
 def importance_on(
-    model: Model, schema: Schema, metric: str, table: str | Path | pd.DataFrame, seed: int = 0
+    model: Model,
+    schema: Schema,
+    metric: str,
+    table: str | Path | pd.DataFrame,
+    seed: int = 0,
+    tables: Tables | None = None,
 ) -> pd.DataFrame:
     """Permutation importance on labelled rows: column, importance and spread, largest first."""
-    rows, scorer = schema.labelled(schema.read(table)), get_metric(metric, schema.kind)
+    rows, scorer = schema.labelled(schema.read(table), tables), get_metric(metric, schema.kind)
     labels, threads = Labels(rows.y, rows.weights), joblib.cpu_count()
     try:
         return permutation_importance(
@@ -84,7 +91,9 @@ def explain_row(
         [_cell(row[name].iloc[0], schema.kinds.get(name, "text")) for name in row.columns],
         dtype=object,
     )
-    table = pd.DataFrame({"column": row.columns, "value": cells, "effect": found["effects"] + 0.0})
+    table = pd.DataFrame(
+        {"column": row.columns.map(name_of), "value": cells, "effect": found["effects"] + 0.0}
+    )
     table = table.sort_values("effect", key=lambda e: -e.abs(), kind="stable", ignore_index=True)
     if schema.kind == "regression":
         return Reasons(found["value"], None, found["value"], found["average"], table)

@@ -42,8 +42,11 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
         for file in sorted(package.rglob("*.py"))
     }
     versions = read_manifest(run.folder / "model")["versions"]
+    tables = run.schema.tables_used
     embedding = [f"import {name}" for name in LIBRARIES if text_models(model)]
-    pinned, unknown = requirements([*sources.values(), *runtime.values(), *embedding], versions)
+    pinned, unknown = requirements(
+        [*sources.values(), *runtime.values(), *embedding], versions, bool(tables)
+    )
     texts = {
         **sources,
         **runtime,
@@ -51,7 +54,9 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
         **{name: (TEMPLATES / file).read_text(encoding="utf-8") for name, file in _COPIED.items()},
         "members.json": json.dumps(members, indent=2) + "\n",
         "requirements.txt": pinned,
-        "README.md": write_note("README.md", run.summary, files, learnt=_learnt(model)),
+        "README.md": write_note(
+            "README.md", run.summary, files, learnt=_learnt(model), tables=tables
+        ),
     }
     if place is not None:
         texts["PULL_REQUEST.md"] = write_note("PULL_REQUEST.md", run.summary, files, place=place)

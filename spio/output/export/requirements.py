@@ -10,15 +10,19 @@ from spio.runtime.source import parsed
 
 # Needed whether or not a file imports them: the pickles hold their objects.
 _ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
-_PYTEST = "pytest>=8"
+_OF_RELATED_TABLES = {"duckdb", "sqlglot"}
+_LAST = ("pytest>=8  # for the tests alone", "# pyspark>=3.5  # for predict_spark alone", "")
 
 
-def requirements(sources: Iterable[str], trained_with: Mapping[str, str]) -> tuple[str, list[str]]:
+def requirements(
+    sources: Iterable[str], trained_with: Mapping[str, str], related: bool = False
+) -> tuple[str, list[str]]:
     """requirements.txt, and the imports that no installed library accounts for."""
     owners = metadata.packages_distributions()
     versions = {pip_name(name): version for name, version in trained_with.items()}
     wanted, unknown = set(_ALWAYS), []
-    for module in sorted({name for source in sources for name in imported(source)}):
+    unused = {"pyspark", *(() if related else _OF_RELATED_TABLES)}
+    for module in sorted({name for source in sources for name in imported(source)} - unused):
         if module in owners and module != "spio":
             names = set(map(pip_name, owners[module]))
             wanted |= names & versions.keys() or names
@@ -28,7 +32,7 @@ def requirements(sources: Iterable[str], trained_with: Mapping[str, str]) -> tup
     for name in sorted(wanted):
         if version := versions.get(name) or _installed(name):
             lines.append(f"{name}=={version}")
-    return "\n".join([*lines, f"{_PYTEST}  # for the tests alone", ""]), unknown
+    return "\n".join([*lines, *_LAST]), unknown
 
 
 def imported(source: str) -> set[str]:

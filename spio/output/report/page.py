@@ -32,6 +32,7 @@ from spio.output.summary import rows_in_words
 from spio.runtime.atomic import write_atomically
 from spio.runtime.model import Model
 from spio.runtime.phrases import counted
+from spio.runtime.related.declaration import name_of
 
 _WRITING_SECONDS = 0.12  # for filling the template and writing the file
 _COLOURING_SECONDS = 0.15  # for importing Pygments, and one plan
@@ -132,6 +133,7 @@ def _facts(run: Run) -> dict[str, Any]:
             kind: of_kind(events, kind)
             for kind in ("llm", "idea", "repair", "ranking", "confinement")
         },
+        "related": {name_of(column): sql for column, sql in run.schema.related.items()},
         "kinds": kinds,
         "config": run.config,
         "settings": {k: v for k, v in flattened(run.config).items() if v not in (None, "", [])},

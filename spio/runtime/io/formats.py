@@ -47,19 +47,32 @@ def read_arrow(data: bytes, name: str) -> pd.DataFrame:
 
 def read_folder(folder: Path, name: str) -> pd.DataFrame:
     """Parquet parts. A subfolder such as `zip=007` adds a column, whose cells stay as written."""
-    from pyarrow import dataset, schema
-
-    if folder.suffix != ".parquet" and not any(any(folder.glob(part)) for part in _PARTS):
+    if (parts := open_parquet(folder)) is None:
         raise InputError(f"{name} is a folder. Give the path of a table in it.")
     with _reading(name, "Parquet"):
-        plain = dataset.dataset(folder)
-        stored, above = plain.schema.names, Path(plain.files[0]).parent.relative_to(folder).parts
+        table, stored = parts.to_table(), next(parts.get_fragments()).physical_schema.names
+        frame = _unindexed(table.select(stored).to_pandas(types_mapper=pd.ArrowDtype))
+        keys = [key for key in table.column_names if key not in stored]
+        return frame.assign(**{key: table[key].to_pandas() for key in keys})
+
+
+def open_parquet(path: Path) -> Any:
+    """A file or a folder of parts as an Arrow dataset, unread. None if it is not Parquet."""
+    from pyarrow import dataset, schema
+
+    with _reading(str(path), "Parquet"):
+        if path.is_file():
+            with path.open("rb") as file:
+                return dataset.dataset(path) if file.read(5) == b"PAR1\x15" else None
+        if not (
+            path.is_dir() and (path.suffix == ".parquet" or any(any(path.glob(p)) for p in _PARTS))
+        ):
+            return None
+        plain = dataset.dataset(path)
+        stored, above = plain.schema.names, Path(plain.files[0]).parent.relative_to(path).parts
         found = [unquote(part.partition("=")[0]) for part in above if "=" in part]
         keys = schema([(key, "string") for key in found if key not in stored])
-        parts = dataset.dataset(folder, partitioning=dataset.partitioning(keys, flavor="hive"))
-        table = parts.to_table()
-        frame = _unindexed(table.select(stored).to_pandas(types_mapper=pd.ArrowDtype))
-        return frame.assign(**{key: table[key].to_pandas() for key in keys.names})
+        return dataset.dataset(path, partitioning=dataset.partitioning(keys, flavor="hive"))
 
 
 def _unindexed(frame: pd.DataFrame) -> pd.DataFrame:

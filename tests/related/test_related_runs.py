@@ -1,0 +1,117 @@
+"""A run with related tables, from the fit to each command and its export."""
+
+import html
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spio import InputError, SPIORegressor
+from spio.cli import dispatch
+from spio.output.run_folder import Run
+
+
+@pytest.fixture
+def given(shop_run):
+    """The overrides that name the run, its rows and the tables that it uses."""
+    folder = shop_run.folder.parent
+    tables = [f"data.tables.{n}.path={folder / n}.csv" for n in shop_run.schema.tables_used]
+    return [f"run={shop_run.folder}", f"data.path={folder / 'main.csv'}", *tables]
+
+
+def test_the_model_learns_from_the_tables_and_the_report_says_what(shop_run):
+    summary, page = shop_run.summary, (shop_run.folder / "report.html").read_text("utf-8")
+    assert max(summary["score"], summary["holdout_score"]) < 0.45 * summary["trivial_score"]
+    assert "people: age" in page and "mean amount" in page
+    assert all(sql in html.unescape(page) for sql in shop_run.schema.related.values())
+
+
+def test_predict_evaluate_and_explain_take_the_tables(shop_run, given, tmp_path, capsys):
+    assert dispatch(["predict", *given, f"out={tmp_path / 'out.csv'}"]) == 0
+    expected = pd.read_csv(shop_run.folder / "submission.csv")["spend"]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["spend"], expected, rtol=1e-6)
+    assert dispatch(["evaluate", *given]) == dispatch(["explain", given[0], "row=0"]) == 0
+    shown = capsys.readouterr()
+    assert "people: age" in shown.out and "warning" not in shown.err
+    assert dispatch(["predict", *given[:-1]]) == 2
+    assert given[-1].partition("=")[0] + "=FILE" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("sql", "status"), [("MAX(amount)", 0), ("MAX(amont)", 2)])
+def test_your_own_sql_can_be_tried(given, tmp_path, capsys, sql, status):
+    code = f"RELATED_FEATURES = {{'most': 'SELECT {sql} FROM orders'}}\n"
+    code += "from sklearn.preprocessing import FunctionTransformer as F\n"
+    code += "def halved(X): return X.assign(most=X['most'] / 2)\ndef build(task): return F(halved)"
+    (tmp_path / "plan.py").write_text(code)
+    assert dispatch(["try", *given, f"plan={tmp_path / 'plan.py'}"]) == status
+    assert ("Did you mean 'amount'" in capsys.readouterr().err) == bool(status)
+
+
+@pytest.mark.slow
+def test_an_export_predicts_and_trains_and_its_own_tests_pass(shop_run, given, tmp_path):
+    assert dispatch(["export", given[0], f"out={tmp_path / 'out'}"]) == 0
+    assert "duckdb==" in (tmp_path / "out" / "requirements.txt").read_text()
+    folder = shop_run.folder.parent
+    tables = [f"--table={name}={folder / name}.csv" for name in shop_run.schema.tables_used]
+
+    def python(*arguments):
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, cwd=tmp_path / "out", capture_output=True, text=True)
+
+    assert (
+        "--table orders=FILE" in python("pipeline.py", "predict", folder / "main.csv", "p").stderr
+    )
+    assert not python("pipeline.py", "predict", folder / "main.csv", "p.csv", *tables).stderr
+    expected = pd.read_csv(shop_run.folder / "submission.csv")["spend"]
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "out" / "p.csv")["spend"], expected, rtol=1e-6
+    )
+    assert not python("pipeline.py", "train", folder / "main.csv", *tables).stderr
+    tested = python("-m", "pytest", "-q")
+    assert tested.returncode == 0, tested.stdout
+
+
+@pytest.mark.slow
+def test_an_estimator_takes_frames_and_reads_only_what_its_model_uses(make_shop, links):
+    main, tables = make_shop()
+    X, y = main.drop(columns="spend"), main["spend"]
+    tables["idle"] = pd.DataFrame({"shop": ["north", "south"], "open": 1})
+    keys = {"data.tables.idle.key": "shop", "search.rounds": 1, "modules.candidates": 1}
+    model = SPIORegressor(settings=links | keys).fit(X, y, tables=tables)
+    del tables["idle"]
+    assert pickle.loads(pickle.dumps(model)).score(X, y, tables=tables) > 0.85
+    assert "people: age" in model.features(X, tables=tables)
+    with pytest.raises(InputError, match="related table"):
+        model.predict(X)
+
+
+@pytest.mark.slow
+def test_a_prompt_has_the_links_and_an_llms_sql_is_measured_like_any_idea(
+    make_shop, links, tmp_path
+):
+    reply = """```python
+RELATED_FEATURES = {
+    "typical order": "SELECT AVG(LN(amount)) FROM orders",
+    "years": "SELECT age FROM people",
+    "peeking": "SELECT (SELECT MAX(c2) FROM t0) FROM orders",
+}
+def estimate(X):
+    return {"estimate": X["typical order"] + X["years"] / 40}
+```"""
+    (tmp_path / "feature_engineering-1.reply.md").write_text(reply)
+    keys = {"llm": "manual", "llm.folder": tmp_path, "llm.share": "schema", "llm.unconfined": True}
+    keys |= {f"modules.{m}.enabled": False for m in ("preprocessing", "model_selection", "tuning")}
+    keys |= {"search.rounds": 1, "modules.candidates": 0, "out": tmp_path / "run"}
+    (main, tables), model = make_shop(), SPIORegressor(settings=links | keys)
+    X, y = main.drop(columns="spend"), main["spend"]
+    assert model.fit(X, y, tables=tables).score(X, y, tables=tables) > 0.9
+    assert {"estimate", "years"} <= set(model.features(X, tables=tables))
+    events = Run.open(tmp_path / "run").events
+    assert [e["name"] for e in events if e["event"] == "idea" and e["error"]] == ["peeking"]
+    [prompt] = [event["prompt"] for event in events if event["event"] == "llm"]
+    assert 'linked to "lines" by "sku" = "product"' in prompt and '"channel"' in prompt
+    assert "phone" not in prompt and "gold" not in prompt
