@@ -61,6 +61,20 @@ def run_spio(tmp_path, spio_environment):
     return run
 
 
+@pytest.fixture
+def call(capsys, tmp_path, monkeypatch):
+    """A command in this process: its status, standard output and standard error."""
+    from spio.cli import dispatch
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = dispatch([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def quick_settings():
     """`quick_settings("out=run")`: one round of the baselines, which no clock cuts short."""

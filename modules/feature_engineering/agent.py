@@ -20,7 +20,9 @@ class FeatureAgent(BuiltinAgent):
     def baseline(context: Context) -> Plan:
         why = "Uses the columns as they are, less any whose labels hardly repeat."
         code = render("feature_engineering/plans/plain.py")
-        return Plan("feature_engineering", "plain", code, why, baseline=True, selects=True)
+        return Plan(
+            "feature_engineering", "plain", code, why, baseline=True, selects=True, shared=True
+        )
 
     def propose(self, context: Context) -> list[Plan]:
         plans = super().propose(context)
@@ -59,4 +61,4 @@ def _plan(idea: Idea, proposal: Proposal) -> Plan:
         f"feature_engineering/plans/{idea.template or idea.name}.py", **proposal.constants
     )
     plan = Plan("feature_engineering", idea.name, code, proposal.why or rationale(code))
-    return replace(plan, selects=idea.selects, presumed=idea.presumed)
+    return replace(plan, selects=idea.selects, presumed=idea.presumed, shared=idea.shared)

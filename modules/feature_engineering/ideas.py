@@ -21,6 +21,7 @@ class Idea:
     likely: bool = False  # it seldom fails to help, so it is tried however short the time
     presumed: bool = False  # as in a plan
     selects: bool = False
+    shared: bool = False
     template: str = ""  # if it is another idea's
 
 
@@ -164,25 +165,25 @@ def _selection(columns: Columns) -> Proposal | None:
 
 
 IDEAS = [  # in the order of trying; crosses are likely only on some tables
-    Idea("related", related_ideas.related, likely=True, presumed=True),
-    Idea("more_related", related_ideas.more_related, likely=True, template="related"),
+    Idea("related", related_ideas.related, likely=True, presumed=True, shared=True),
+    Idea("more_related", related_ideas.more_related, likely=True, template="related", shared=True),
     Idea("trend", _trend, likely=True),
-    Idea("quantities", cell_ideas.quantities, likely=True, presumed=True),
-    Idea("clocks", cell_ideas.clocks, likely=True, presumed=True),
-    Idea("contrasts", _contrasts, likely=True),
-    Idea("history", cell_ideas.history, likely=True),
-    Idea("embeddings", text_ideas.embeddings, likely=True, presumed=True),
-    Idea("structure", _structure, likely=True),
-    Idea("text", text_ideas.text, likely=True),
+    Idea("quantities", cell_ideas.quantities, likely=True, presumed=True, shared=True),
+    Idea("clocks", cell_ideas.clocks, likely=True, presumed=True, shared=True),
+    Idea("contrasts", _contrasts, likely=True, shared=True),
+    Idea("history", cell_ideas.history, likely=True, shared=True),
+    Idea("embeddings", text_ideas.embeddings, likely=True, presumed=True, shared=True),
+    Idea("structure", _structure, likely=True, shared=True),
+    Idea("text", text_ideas.text, likely=True, shared=True),
     Idea("crosses", _crosses_of_labels, likely=True),
-    Idea("linear", text_ideas.linear, likely=True),
+    Idea("linear", text_ideas.linear, likely=True, shared=True),
     Idea("places", cell_ideas.places, likely=True, presumed=True),
-    Idea("lists", cell_ideas.lists),
-    Idea("totals", _totals),
+    Idea("lists", cell_ideas.lists, shared=True),
+    Idea("totals", _totals, shared=True),
     Idea("arithmetic", _arithmetic),
-    Idea("repeated_values", _repeated_values),
-    Idea("pairs", _pairs, likely=True),
+    Idea("repeated_values", _repeated_values, shared=True),
+    Idea("pairs", _pairs, likely=True, shared=True),
     Idea("crosses", _crosses),
-    Idea("group_means", _group_means),
+    Idea("group_means", _group_means, shared=True),
     Idea("selection", _selection, selects=True),
 ]

@@ -169,7 +169,13 @@ def baseline(context: Context) -> Family:
 
 
 def others(context: Context) -> list[Family]:
-    return [Family(file, *size) for file, rule in _RULES.items() if (size := rule(context))]
+    barred = not_monotone() if context.task.monotone else ()
+    rules = {file: rule for file, rule in _RULES.items() if _name(file) not in barred}
+    return [Family(file, *size) for file, rule in rules.items() if (size := rule(context))]
+
+
+def not_monotone() -> list[str]:
+    return [name for name, constants in _DECLARED.items() if not constants.get("MONOTONE")]
 
 
 def baseline_seconds(context: Context, rounds_times_rate: float) -> float:

@@ -32,7 +32,8 @@ class PreprocessingAgent(BuiltinAgent):
         elif len(context.task.columns) > VERY_WIDE:
             name = template = "univariate_filter"
             why = "So many columns would take the whole budget, so only the strongest 150 go on."
-        return Plan("preprocessing", name, _code(template, values), why, baseline=True)
+        code = _code(template, values)
+        return Plan("preprocessing", name, code, why, baseline=True, shared=name == "clean")
 
     def candidates(self, context: Context) -> list[Plan]:
         if context.metric == "rmsle" or not context.base["preprocessing"].baseline:
@@ -67,7 +68,7 @@ def _recodings(
     present = declared((judge or context.base)["preprocessing"].code)
     if not present.keys() <= _RECODE or len(context.task.columns) > _WIDE:
         return []
-    kept = {name: value for name, value in present.items() if value}
+    kept = {name: value for name, value in present.items() if value and name != "FEW_ROWS"}
     plans = (
         Plan("preprocessing", name, _code("recode", kept | values), why, round=context.round)
         for name, values, why in ideas

@@ -5,6 +5,7 @@ import os
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -29,11 +30,13 @@ from spio.data.prepare import related_sources
 from spio.data.target import MIN_ROWS
 from spio.harness.predicting import features, predict
 from spio.output.held_run import HeldRun
+from spio.output.progress import display
 from spio.output.run_folder import Run
 from spio.output.summary import best_member
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import Source
 from spio.runtime.model import Model
+from spio.runtime.predictor import check_threshold
 from spio.runtime.related.sources import Tables
 from spio.workers.local import warm_up
 
@@ -52,6 +55,8 @@ _KEYS = {
 
 
 class _Estimator(BaseEstimator):
+    verbose = 0  # for pickles that are older than the parameter
+
     def __init__(
         self,
         *,
@@ -61,6 +66,7 @@ class _Estimator(BaseEstimator):
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
         settings: Mapping[str, Any] | None = None,
+        verbose: int = 0,
     ) -> None:
         self.seconds = seconds
         self.metric = metric
@@ -68,6 +74,7 @@ class _Estimator(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.settings = settings
+        self.verbose = verbose
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, tables: Frames = None
@@ -86,13 +93,16 @@ class _Estimator(BaseEstimator):
         values, task = self._target(y)
         data = replace(settings.data, task=task)
         table, data = arrays.training_table(frame, target, values, sample_weight, groups, data)
-        with tempfile.TemporaryDirectory(prefix="spio-run-") as scratch:
+        asks = settings.review or settings.llm.provider == "manual"
+        with (
+            tempfile.TemporaryDirectory(prefix="spio-run-") as scratch,
+            display(asks, brief=True) if self.verbose else nullcontext() as shown,
+        ):
             settings = replace(settings, data=data, out=settings.out or scratch)
+            given: dict[str, Any] = {"source": table, "tables": _sources(tables)}
+            given |= {"listeners": [shown] if shown else [], "report": bool(settings.tracker)}
             try:
-                run, interrupted = (
-                    fit(settings, source=table, tables=_sources(tables), report=False),
-                    False,
-                )
+                run, interrupted = fit(settings, **given), False
             except Interrupted as interruption:
                 run, interrupted = interruption.run, True
             labels = None if task == "regression" else arrays.as_labels(y)
@@ -153,7 +163,10 @@ class _Estimator(BaseEstimator):
         for name, key in [*_KEYS.items(), ("optimizer", "optimizer")]:
             if key in (self.settings or {}):
                 raise InputError(f"Pass {name}= to {type(self).__name__}, not '{key}' in settings.")
-        return settings_from({**values, **(self.settings or {})})
+        settings = settings_from({**values, **(self.settings or {})})
+        if settings.data.targets:
+            raise InputError("An estimator has one target. For data.targets, use `spio fit`.")
+        return settings
 
     def _adopt(self, run: Run) -> None:
         self._held, self._notes = HeldRun(run), Notes.read(run)
@@ -222,12 +235,15 @@ class SPIOClassifier(ClassifierMixin, _Estimator):
     `seconds` is the wall clock of `fit`. `metric` is ROC AUC for two classes and log loss for more,
     unless set. `optimizer` is "e" to combine pipelines or "s" to select one. `n_jobs` is all cores
     unless set. `settings` takes any other key of `spio fit`, as in `{"data.time": "date"}`.
+    `verbose=1` shows progress.
     """
 
-    def predict(self, X: Any, tables: Frames = None) -> np.ndarray:
-        """Labels. With a metric such as F1, the threshold is the one tuned out of fold."""
+    def predict(self, X: Any, tables: Frames = None, threshold: float | None = None) -> np.ndarray:
+        """Labels. The `threshold` is 0.5 unless given or, for a metric such as F1, tuned."""
         values = self._values(X, tables)
-        return np.asarray(self.classes_[self._places()[self._held.model.decide(values)]])
+        if threshold is not None:
+            check_threshold(threshold, {self._held.schema.kind})
+        return np.asarray(self.classes_[self._places()[self._held.model.decide(values, threshold)]])
 
     def predict_proba(self, X: Any, tables: Frames = None) -> np.ndarray:
         """One column for each of `classes_`."""
@@ -263,6 +279,15 @@ class SPIORegressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any, tables: Frames = None) -> np.ndarray:
         return self._values(X, tables)
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, tables: Frames = None
+    ) -> pd.DataFrame:
+        """`lower` and `upper`, which hold the truth in that share of rows like the old ones."""
+        rows, held = self._conformed(X, tables), self._held
+        assert held.intervals is not None
+        bounds = held.intervals.bounds(rows, predict(held.model, rows), coverage)
+        return bounds.set_axis(X.index if isinstance(X, pd.DataFrame) else rows.index)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, tables: Frames = None) -> float:
         """R squared."""

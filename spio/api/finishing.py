@@ -9,17 +9,16 @@ import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from spio.api.attempt import Attempt
+from spio.api.describing import describe_rows
 from spio.api.inputs import FitInputs, TestRows
-from spio.core.budget import Budget
-from spio.core.journal import Event, Journal
-from spio.core.settings import Settings
+from spio.core.journal import Event
 from spio.core.settings.data import read_options
 from spio.core.task import originals_asked
 from spio.data.submission import Submission
@@ -29,14 +28,14 @@ from spio.output.lock import remove_work
 from spio.output.run_folder import Run
 from spio.output.summary import describe_choice, oof_frame, write_oof, write_summary
 from spio.runtime.errors import InputError, PlanError
-from spio.runtime.io.writing import write_csv
+from spio.runtime.io.writing import write_table
 from spio.runtime.model import Model
 from spio.runtime.phrases import quoted
 from spio.runtime.related.declaration import related_asked, with_related
 from spio.runtime.schema import Schema
 from spio.runtime.storage import probe_cells, save_model
 from spio.search.result import SearchResult
-from spio.search.scheduler import finishing_seconds, report_seconds
+from spio.search.scheduler import describing_seconds, finishing_seconds, report_seconds
 from spio.workers.local import LocalExecutor
 
 
@@ -44,27 +43,31 @@ def seconds_to_finish(inputs: FitInputs, seconds: float, report: bool) -> float:
     """But for predicting the holdout and the test rows."""
     rows, width = len(inputs.data.table), 3 + len(inputs.data.task.classes)
     loading = _load_report() if report else None
-    return finishing_seconds(seconds, rows, inputs.rows_to_predict, width, loading)
+    saving = finishing_seconds(seconds, rows, inputs.rows_to_predict, width, loading)
+    return saving + describing_seconds(rows, len(inputs.data.task.columns))
 
 
 def _load_report() -> float:
     """The seconds it took. Before the search they are free: the workers are still starting."""
     start = time.monotonic()
     with suppress(ImportError):  # writing the report will say so
-        from spio.output.report.rendering import template
+        from spio.output.report.rendering import load_templates
 
-        for name in ("report", "parts", "plans", "checks", "llm"):
-            template(name)
+        load_templates()
     return time.monotonic() - start
 
 
-@dataclass(frozen=True)
+def submission_of(attempt: Attempt, model: Model, values: np.ndarray) -> Submission:
+    schema, settings = attempt.inputs.data.schema, attempt.settings
+    wants_proba = schema.kind != "regression" and not attempt.inputs.metric.needs_labels
+    said = settings.metric, settings.data.positive
+    return Submission(schema, values, model.decide(values), wants_proba, *said)
+
+
 class Finisher:
-    folder: Path
-    settings: Settings
-    inputs: FitInputs
-    budget: Budget
-    journal: Journal
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt, self.folder, self.settings = attempt, attempt.folder, attempt.settings
+        self.inputs, self.budget, self.journal = attempt.inputs, attempt.budget, attempt.journal
 
     def finish(self, result: SearchResult | None, report: bool) -> Run:
         """With no result, picks up after an earlier attempt's `saved` event."""
@@ -118,7 +121,8 @@ class Finisher:
         decided = model.decide(result.oof)
         oof = oof_frame(data.task, data.table, result.oof_positions, result.oof, decided)
         write_oof(oof, self.folder / "oof.csv")
-        write_csv(result.leaderboard, self.folder / "leaderboard.csv")
+        write_table(result.leaderboard, self.folder / "leaderboard.csv")
+        described = describe_rows(self.attempt, result, schema)
         save_model(self.folder / "model", model, schema, probe, probed.result())
         if result.interrupted:
             sealed = " The holdout stays sealed until the run is finished." if data.holdout else ""
@@ -149,6 +153,7 @@ class Finisher:
             "rows_trained": result.rows_trained,
             "converged": (self._last("converged") or {}).get("reason"),
             "columns": data.kinds,
+            **described,
             "warnings": [],
             "llm": totals([*self.journal.earlier, *self.journal.events]),
             **describe_choice(model, result.paths, result.evidence),
@@ -178,20 +183,17 @@ class Finisher:
             )
 
     def _write_submission(self, model: Model, tested: Future[np.ndarray]) -> None:
-        test, schema = self.inputs.test, self.inputs.data.schema
+        test = self.inputs.test
         assert test is not None
-        wants_proba = schema.kind != "regression" and not self.inputs.metric.needs_labels
-        said = self.settings.metric, self.settings.data.positive
         try:
-            values = tested.result()
-            submission = Submission(schema, values, model.decide(values), wants_proba, *said)
+            submission = submission_of(self.attempt, model, tested.result())
             frame = submission.frame(test.raw, test.path)
         except (InputError, PlanError) as error:
             self.journal.warn(f"The model is saved, but submission.csv was not written. {error}")
             return
         for text in submission.warnings:
             self.journal.warn(text)
-        write_csv(frame, self.folder / "submission.csv")
+        write_table(frame, self.folder / "submission.csv")
 
     def _write_report(self, run: Run, result: SearchResult | None) -> Run:
         try:

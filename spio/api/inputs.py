@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,10 +42,14 @@ class FitInputs:
 
 
 def read_inputs(
-    source: Source, settings: Settings, most_rows: int | None = None, frames: Frames = None
+    source: Source,
+    settings: Settings,
+    most_rows: int | None = None,
+    frames: Frames = None,
+    common: RawTable | None = None,
 ) -> FitInputs:
     check_rules(settings.checks)
-    data = _prepare(source, settings, most_rows, frames)
+    data = _prepare(source, settings, most_rows=most_rows, frames=frames, common=common)
     metric = get_metric(settings.metric, data.task.kind)
     for table in filter(None, (data.table, data.holdout)):
         metric.check_target(table.y)
@@ -53,6 +57,8 @@ def read_inputs(
     one_sided = metric.name in ("f1", "average_precision") or metric.name not in METRICS
     if one_sided and settings.data.positive is None:
         warnings += assumed_positive(data.task.classes, f"metric={metric.name}")
+    if data.task.monotone and settings.data.positive is None:
+        warnings += assumed_positive(data.task.classes, "data.monotone")
     if settings.data.test is None:
         return FitInputs(data, metric, None, warnings)
     path = Path(settings.data.test).expanduser()
@@ -64,15 +70,13 @@ def read_inputs(
     )
 
 
-def _prepare(source: Source, settings: Settings, most_rows: int | None, frames: Frames) -> Prepared:
+def _prepare(source: Source, settings: Settings, **options: Any) -> Prepared:
     keys, seed, memory_gb = settings.data, settings.seed, settings.budget.memory_gb
-    read = partial(
-        prepare, source, seed=seed, memory_gb=memory_gb, most_rows=most_rows, frames=frames
-    )
-    data = read(keys)
+    options |= {"seed": seed, "memory_gb": memory_gb}
+    data = prepare(source, keys, **options)
     # A rule may name columns that this table lacks, which data.drop may not.
     if names := forbidden(settings.checks, data.schema.inputs):
         keep = [name for name in keys.keep if name not in names]
         keys = replace(keys, drop=[*keys.drop, *names], keep=keep)
-        return read(keys)
+        return prepare(source, keys, **options)
     return data

@@ -154,8 +154,7 @@ def _best(run: Run) -> int:
 
 def _best_path(run: Run) -> PlanPath:
     """With the settings that tuning gave it, and without those that its model found for itself."""
-    lineage = Start.read(str(run.folder)).chosen[_best(run)].lineage
-    return PlanPath(lineage, _best_fits(run)[0]["params"])
+    return Start.read(str(run.folder)).members[_best(run)][0]
 
 
 def _best_fits(run: Run) -> list[Event]:

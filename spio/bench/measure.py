@@ -30,7 +30,7 @@ from spio.output.run_folder import Run
 from spio.output.summary import path_plans
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.io.reading import RawTable
-from spio.runtime.io.writing import write_csv
+from spio.runtime.io.writing import write_table
 from spio.runtime.schema import Labelled, Schema
 from spio.search.result import NoModel
 
@@ -94,7 +94,7 @@ def _tested(trial: CellTrial) -> CellScore:
     )
     score = metric.score(held.y, predicted.values, held.weights, factors)
     frame = _test_frame(schema, held, predicted.values, factors)
-    write_csv(frame.assign(row=positions[held.rows]), trial.folder / "test_predictions.csv")
+    write_table(frame.assign(row=positions[held.rows]), trial.folder / "test_predictions.csv")
     return replace(
         _scored(metric, score, predicted.train_seconds),
         predict_seconds=round(predicted.predict_seconds, 3),

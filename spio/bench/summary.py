@@ -52,8 +52,29 @@ def write_summary(results: pd.DataFrame, out: Path, tested: bool = True) -> list
     for plot in plots:
         write_atomically(out / f"{plot.name}.svg", plot.file())
     for name, form in (("summary.md", _markdown), ("summary.html", _html)):
-        write_atomically(out / name, form(opening, sections).encode(errors="replace"))
+        write_atomically(
+            out / name, form(opening, _verdicts(variants), sections).encode(errors="replace")
+        )
     return sections
+
+
+def _verdicts(variants: pd.DataFrame) -> list[str]:
+    """Each variant against the first, in words."""
+    reference, sentences = variants.variant.iloc[0], []
+    for row in variants.iloc[1:].to_dict("records"):
+        change = f"{abs(row['ratio'] - 1):.1%} {'less' if row['ratio'] < 1 else 'more'} error"
+        if not math.isfinite(row["ratio"]):
+            verdict = f"cannot be compared with {reference}"
+        elif not math.isfinite(row["p"]):
+            verdict = f"had {change} than {reference}, on too few tables to rule out chance"
+        elif row["p"] < 0.05:
+            verdict = f"has {change} than {reference}, which is beyond chance (p {_p(row['p'])})"
+        else:
+            verdict = (
+                f"cannot be told from {reference}: its {change} could be chance (p {_p(row['p'])})"
+            )
+        sentences.append(f"{row['variant']} {verdict}.")
+    return sentences
 
 
 def _comparison(variants: pd.DataFrame, plots: tuple[Chart, ...]) -> Section:
@@ -61,13 +82,13 @@ def _comparison(variants: pd.DataFrame, plots: tuple[Chart, ...]) -> Section:
     rows = [
         {
             "Variant": row["variant"],
+            "Gain": _shown(row["gain"], "+.1%"),
+            "p": _p(row["p"]),
             "Rank": _shown(row["rank"], ".2f"),
             "Best on": str(row["best_on"]),
             "Won-tied-lost": f"{row['wins']}-{row['ties']}-{row['losses']}",
-            "Gain": _shown(row["gain"], "+.1%"),
             "Error ratio": _shown(row["ratio"], ".3f"),
             "95% interval": _shown(row["low"], ".3f") + _shown(row["high"], ".3f", " to "),
-            "p": _p(row["p"]),
             "Over the best other": _shown(row["over_best"], ".3f"),
         }
         for row in variants.to_dict("records")
@@ -157,8 +178,8 @@ def markdown_table(frame: pd.DataFrame) -> str:
     return "\n".join([line(frame.columns), rule, *map(line, frame.to_numpy(dtype=object))])
 
 
-def _markdown(opening: str, sections: list[Section]) -> str:
-    parts = ["# Sweep", opening]
+def _markdown(opening: str, verdicts: list[str], sections: list[Section]) -> str:
+    parts = ["# Sweep", *map(_as_text, verdicts), opening]
     for section in sections:
         parts += [f"## {section.title}", markdown_table(section.table), _as_text(section.note)]
         for plot in section.plots:
@@ -166,10 +187,12 @@ def _markdown(opening: str, sections: list[Section]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _html(opening: str, sections: list[Section]) -> str:
+def _html(opening: str, verdicts: list[str], sections: list[Section]) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     source = files("spio.bench").joinpath("summary.html.j2").read_text(encoding="utf-8")
-    return environment.from_string(source).render(opening=opening, sections=sections)
+    return environment.from_string(source).render(
+        opening=opening, verdicts=verdicts, sections=sections
+    )
 
 
 def draw(variants: pd.DataFrame, tables: pd.DataFrame) -> list[Chart]:

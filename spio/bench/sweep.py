@@ -12,7 +12,7 @@ from spio.bench.cell import Cell, CellFailure, CellOutcome, CellScore, CellTrial
 from spio.bench.folder import SweepFolder, clear, opened, read_outcome, write_outcome
 from spio.data.sources import Dataset
 from spio.runtime.errors import InputError
-from spio.runtime.io.writing import write_csv
+from spio.runtime.io.writing import write_table
 
 # Yields each trial once, as it ends, with its folder filled.
 Launcher = Callable[[Sequence[CellTrial]], Generator[tuple[CellTrial, CellOutcome], None, None]]
@@ -115,7 +115,7 @@ def _write_results(entries: list[_Entry], out: Path) -> pd.DataFrame:
     public = list(dict.fromkeys(["table", "variant", *swept, "seed", *_RESULTS]))
     rows = [_row(entry, entry.outcome, out) for entry in entries if entry.outcome]
     frame = pd.DataFrame(rows, columns=[*public, "problem", "higher_is_better", "refused"])
-    write_csv(frame[public].map(_inert), out / "results.csv")
+    write_table(frame[public].map(_inert), out / "results.csv")
     return frame
 
 

@@ -10,8 +10,8 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from spio.cli.terminal import complain
 from spio.core import __version__
+from spio.output.terminal import complain
 from spio.runtime.errors import InputError, PlanError
 from spio.runtime.phrases import did_you_mean
 from spio.runtime.source import declared
@@ -24,6 +24,9 @@ COMMANDS = {
     "fit": "Search for the best pipelines for a table, and save the model",
     "predict": "Predict new rows",
     "evaluate": "Score a model on labelled rows",
+    "threshold": "Show precision and recall by threshold, and find the one for a wish",
+    "drift": "Tell whether new rows differ from the training rows, with no labels",
+    "refit": "Train a run's pipelines on newer rows, and compare the two models",
     "try": "Measure one plan of yours on a run's best pipeline",
     "report": "Write a run's report.html in full",
     "explain": "Show which columns matter, or why one row got its prediction",
@@ -37,7 +40,7 @@ HELP = "\n".join(
     [
         "usage: spio COMMAND [KEY=VALUE ...]\n",
         "AutoML for tables. To try it on a table that comes with it: spio fit\n",
-        *(f"  {name:<10}{what}" for name, what in COMMANDS.items()),
+        *(f"  {name:<11}{what}" for name, what in COMMANDS.items()),
         "\n`spio COMMAND --help` lists a command's keys; `spio --version` prints the version.",
     ]
 )

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from spio.cli.terminal import number, plain, table
 from spio.core.plan import MODULES, path_label
+from spio.output.decisions import in_words
 from spio.output.run_folder import Run
-from spio.output.summary import path_plans, rows_in_words
+from spio.output.summary import against_the_old, path_plans, rows_in_words
+from spio.output.terminal import number, plain, table
 from spio.runtime.phrases import counted
 
 _LEADERS = 8
@@ -19,7 +20,10 @@ _NAMES_A_KIND = 8
 
 
 def closing_summary(run: Run) -> str:
-    parts = [_columns(run), _leaderboard(run), _chosen(run), _scores(run), _next(run)]
+    if run.parts[1:]:
+        parts = [_columns(run), _targets(run), _next(run)]
+    else:
+        parts = [_columns(run), _leaderboard(run), _chosen(run), _scores(run), _next(run)]
     return "\n" + "\n\n".join(parts)
 
 
@@ -80,7 +84,23 @@ def _scores(run: Run) -> str:
     lines = [f"{line} ({better} is better; a constant scores {number(summary['trivial_score'])})"]
     if summary["holdout_score"] is not None:
         lines.append(f"Holdout {metric}: {number(summary['holdout_score'])}")
-    return "\n".join([*lines, *_llm(summary["llm"], metric)])
+    if facts := summary.get("decisions"):
+        lines += map(plain, in_words(facts, summary["classes"]))
+    return "\n".join([*lines, *map(plain, against_the_old(summary)), *_llm(summary["llm"], metric)])
+
+
+def _targets(run: Run) -> str:
+    names = ["target", "metric", "validation", "a constant", "holdout"]
+    rows, notes = [[*names, "threshold", "precision", "recall"]], []
+    for summary in (part.summary for part in run.parts):
+        facts = summary | summary.get("decisions", {})
+        keys = "score", "trivial_score", "holdout_score", "threshold", "precision", "recall"
+        figures = ("" if facts.get(key) is None else number(facts[key]) for key in keys)
+        rows.append([summary["target"], summary["metric"], *figures])
+        notes += [plain(f"{summary['target']}: {text}") for text in against_the_old(summary)]
+    filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    lines = ["Targets", table(list(zip(*filled, strict=True))), *notes]
+    return "\n".join([*lines, *_llm(run.summary["llm"], "")])
 
 
 def _llm(llm: dict[str, Any], metric: str) -> Iterator[str]:
@@ -110,12 +130,14 @@ def _next(run: Run) -> str:
         lines.append(f"The search ended early, since {reason}.")
     if not run.summary["finished"]:
         lines += ["To go on searching:", "  " + command("fit", f"out={folder}", "resume=true")]
+    return "\n".join([*lines, "Next:", f"  {predict_command(run)}"])
+
+
+def predict_command(run: Run, *more: str) -> str:
     linked = run.config["data"].get("tables", {})
     tables = [f"data.tables.{name}.path={table['path']}" for name, table in linked.items()]
-    predict = command(
-        "predict", f"run={folder}", f"data.path={_rows(run)}", *tables, "out=predictions.csv"
-    )
-    return "\n".join([*lines, "Next:", f"  {predict}"])
+    given = f"run={run.folder}", f"data.path={_rows(run)}"
+    return command("predict", *given, *tables, *more, "out=predictions.csv")
 
 
 def _rows(run: Run) -> str:

@@ -60,7 +60,7 @@ def _inherited(tree: Tree) -> Tree:
         tree.get("data", {}),
     )
     data = earlier.get("data", {}) | ({"test": None} if given.get("path") else {})
-    if given.get("target") not in (None, data.get("target")):
+    if any(given.get(key) not in (None, data.get(key)) for key in ("target", "targets")):
         return {"data": {"path": data.get("path")}}
     return {key: earlier[key] for key in ("metric", "seed") if key in earlier} | {"data": data}
 

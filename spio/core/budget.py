@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 
@@ -47,6 +47,7 @@ class Budget:
         self._clock = clock
         self._origin = clock() - spent
         self._paused_at: float | None = None
+        self._whole: Budget | None = None
 
     @property
     def spent(self) -> float:
@@ -57,6 +58,12 @@ class Budget:
     def left(self) -> float:
         return self.seconds - self.spent
 
+    def part(self, seconds: float) -> "Budget":
+        """A budget for the next stretch of this one. Pausing it pauses both."""
+        part = Budget(seconds, clock=self._clock)
+        part._whole = self
+        return part
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         if self._paused_at is not None:
@@ -64,7 +71,8 @@ class Budget:
             return
         self._paused_at = start = self._clock()
         try:
-            yield
+            with self._whole.paused() if self._whole else nullcontext():
+                yield
         finally:
             self._origin += self._clock() - start
             self._paused_at = None

@@ -106,7 +106,8 @@ class Evidence:
         for new in plan.lineage:
             if new.id not in self.plans:
                 self.plans[new.id], self.status[new.id] = new, "proposed"
-                self._journal.append("plan", **facts_of(new), selects=new.selects, code=new.code)
+                facts = facts_of(new) | {"selects": new.selects, "shared": new.shared}
+                self._journal.append("plan", **facts, code=new.code)
 
     def mark(
         self, plan: Plan, status: Status, gain: float | None = None, spread: float = 0.0

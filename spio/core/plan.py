@@ -49,6 +49,8 @@ class Plan:
     selects: bool = False  # a feature plan that only leaves columns out
     # It helps other models more than the trees that judge it, so any gain at all keeps it.
     presumed: bool = field(default=False, compare=False)
+    # It learns from all of a run's targets or from none, so that one fit of it serves them all.
+    shared: bool = field(default=False, compare=False)
     # For preprocessing that trees would not notice: the path on whose model it is judged.
     judge: "PlanPath | None" = field(default=None, repr=False, compare=False)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from spio.runtime.embeddings import embeddings_asked, with_embeddings
 from spio.runtime.errors import PlanError
 from spio.runtime.originals import DECLARATION, SUFFIX, with_originals
+from spio.runtime.pipeline import Labels
 from spio.runtime.related.declaration import related_asked, with_related
 from spio.runtime.related.links import Link, Links
 from spio.runtime.source import declared
@@ -28,6 +29,7 @@ class Task:
     columns: Mapping[str, ColumnKind]  # the features, in the frame's order
     classes: tuple[str, ...]  # spelled as in the file; in a binary task the second is positive
     description: str = ""
+    monotone: Mapping[str, int] = field(default_factory=dict)  # 1 or -1, by column
 
 
 @dataclass(frozen=True)
@@ -101,18 +103,20 @@ class Table:
     written: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     related: "Related | None" = None
     gap: float = 0.0  # by which training rows precede validation rows, in the unit of `times`
+    # In a run of several targets: all of them as numbers, and what their common splits balance.
+    targets: np.ndarray | None = None
+    strata: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.y, self.weights, self.groups, self.times, self.strata, self.targets)
+
     def take(self, positions: np.ndarray) -> "Table":
-        weights, groups, times = (
-            None if values is None else values[positions]
-            for values in (self.weights, self.groups, self.times)
-        )
-        X = self.X.iloc[positions].reset_index(drop=True)
-        y, rows = self.y[positions], self.rows[positions]
-        return replace(self, X=X, y=y, rows=rows, weights=weights, groups=groups, times=times)
+        arrays = {k: v[positions] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, X=self.X.iloc[positions].reset_index(drop=True), **arrays)
 
     def for_plans(self, codes: Iterable[str]) -> "Table":
         """With what these plans ask for after the features: cells, embeddings, related features.

@@ -17,7 +17,7 @@ from spio.data.holdout import split_holdout
 from spio.data.identifiers import names_rows
 from spio.data.kinds import learn_column, list_form
 from spio.data.repeats import cell_hashes, duplicate_warning, fingerprint, row_hashes
-from spio.data.roles import Roles, find_roles
+from spio.data.roles import Roles, check_monotone, find_roles
 from spio.data.sampling import sampled
 from spio.data.screening import screen
 from spio.data.split_columns import gap_of, time_column
@@ -48,6 +48,7 @@ class Prepared:
     warnings: list[str]
     kinds: dict[str, str]  # of every column but the target; LEFT_OUT if it is not a feature
     fingerprint: str  # of what is learnt from, however the file was saved
+    hashes: np.ndarray  # of the training rows, each with its target
     probe: RawTable  # a few training rows, as they were read
     unsampled: int = 0  # labelled rows beyond `most_rows`
     related: "RelatedTables | None" = None
@@ -71,17 +72,23 @@ def prepare(
     memory_gb: float | None = None,
     most_rows: int | None = None,
     frames: Mapping[str, Source] | None = None,
+    common: RawTable | None = None,
 ) -> Prepared:
-    """`frames` are the related tables that have no path."""
-    whole = raw = read_table(source, read_options(data), read_hints(data, memory_gb))
+    """`frames` are the related tables that have no path.
+
+    `common` is the source as it was read for several targets. Their samples and holdouts must be
+    the same rows, so those ignore the labels.
+    """
+    whole = raw = read_table(common or source, read_options(data), read_hints(data, memory_gb))
     roles = find_roles(raw, data)
     if not len(raw.frame):
         raise InputError(f"There are no rows in {raw.name}.")
     target = read_target(roles.target, raw.frame[roles.target], raw.spelling, data.task)
     target = with_positive(target, data.positive)
     places, unsampled = np.arange(len(raw.frame)), 0
+    balanced = np.zeros(len(places)) if common else target.y
     if most_rows and (labelled := int(target.known.sum())) > most_rows:
-        raw, places = sampled(raw, target.y, target.known, most_rows, seed)
+        raw, places = sampled(raw, balanced, target.known, most_rows, seed)
         target = replace(target, y=target.y[places], known=target.known[places])
         unsampled = labelled - len(places)
     split_columns = {role: _split_column(raw, roles, role) for role in roles.split_columns}
@@ -102,7 +109,7 @@ def prepare(
     if data.holdout:
         check_learnable(roles.target, target, usable)
         _, groups, times = governed.of(usable)
-        parts = split_holdout(target.y[usable], data.holdout, seed, groups, times, gap)
+        parts = split_holdout(balanced[places][usable], data.holdout, seed, groups, times, gap)
         rows, sealed = (usable[part] for part in parts)
         if unused := len(usable) - len(rows) - len(sealed):
             warnings.append(
@@ -151,6 +158,7 @@ def prepare(
         lists,
         links=related.links if related else None,
     )
+    check_monotone(schema, roles.monotone)
     read_cells = _cell_reader(source, whole, schema, read_options(data))
     written = {name: _written(converted) for name, converted in screened.features.items()}
 
@@ -172,8 +180,9 @@ def prepare(
         )
 
     kinds = cast(dict[str, ColumnKind], schema.kinds)
+    description = _description(data.description)
     return Prepared(
-        Task(target.kind, roles.target, kinds, target.classes, _description(data.description)),
+        Task(target.kind, roles.target, kinds, target.classes, description, roles.monotone),
         table(rows),
         None if sealed is None else table(sealed),
         schema,
@@ -183,6 +192,7 @@ def prepare(
             repr((kinds, target.classes)) + (related.fingerprint if related else ""),
             row_hashes([hashes, *governing], len(usable)),
         ),
+        hashes[np.searchsorted(usable, rows)],
         probe_rows(raw, rows),
         unsampled,
         related,
@@ -190,11 +200,20 @@ def prepare(
 
 
 def read_hints(data: DataSettings, memory_gb: float | None = None) -> Hints:
-    names = [data.target, data.group, data.time, data.weight, *data.drop, *data.types]
+    names = [
+        data.target,
+        *data.targets,
+        data.group,
+        data.time,
+        data.weight,
+        *data.drop,
+        *data.types,
+    ]
     text = [name for name, kind in data.types.items() if kind in TEXT_KINDS]
     text += [data.group] if data.group else []
     text += [key for t in data.tables.values() if t.parent is None for key in t.to or t.key]
     text += [data.target] if data.target and data.task != "regression" else []
+    text += data.targets if data.task != "regression" else []
     hints = Hints(tuple(filter(None, names)), tuple(text))
     return hints if memory_gb is None else replace(hints, memory=memory_gb * 1e9)
 

@@ -1,13 +1,15 @@
 """The columns that the `data.*` keys name."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from spio.core.settings.data import DataSettings
-from spio.runtime.columns import KINDS
+from spio.runtime.columns import KINDS, TEXT_KINDS
 from spio.runtime.errors import InputError
-from spio.runtime.io.names import match_names, suggestion
 from spio.runtime.io.reading import RawTable
+from spio.runtime.monotone import DIRECTIONS
 from spio.runtime.phrases import did_you_mean, quoted
+from spio.runtime.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -19,19 +21,11 @@ class Roles:
     drop: set[str]
     keep: set[str]
     types: dict[str, str]
+    monotone: dict[str, int] = field(default_factory=dict)
 
 
 def find_roles(raw: RawTable, data: DataSettings) -> Roles:
-    present = list(raw.frame.columns)
-
-    def find(key: str, name: str) -> str:
-        if found := match_names([name], present):
-            return found[name]
-        raise InputError(
-            f"{key} names the column {quoted(name)}, which is not in {raw.name}. "
-            + suggestion(name, present)
-        )
-
+    present, find = list(raw.frame.columns), raw.column_for
     if data.target is None:
         raise InputError(
             f"Name the column to predict with data.target=COLUMN. {raw.name} has "
@@ -58,4 +52,25 @@ def find_roles(raw: RawTable, data: DataSettings) -> Roles:
         raise InputError(f"{quoted(both[0])} is in both data.drop and data.keep.")
     if "*" in data.keep:
         keep |= set(present) - set(split_columns.values())
-    return Roles(target, split_columns, drop, keep, types)
+    monotone = {find("data.monotone", name): DIRECTIONS[way] for name, way in data.monotone.items()}
+    return Roles(target, split_columns, drop, keep | monotone.keys(), types, monotone)
+
+
+def check_monotone(schema: Schema, names: Iterable[str]) -> None:
+    links = schema.links
+    linking = [*links.main_keys, *([links.time.name] if links.time else [])] if links else []
+    for name in names:
+        key, kind = f"data.monotone.{name}", schema.kinds.get(name)
+        if schema.kind == "multiclass":
+            raise InputError(
+                f"{key} needs a number or two classes: {quoted(schema.target)} has more."
+            )
+        if kind is None:
+            raise InputError(f"{key} names a column that the model is not given.")
+        if kind in TEXT_KINDS:
+            raise InputError(
+                f"{key} needs an order, and the column is {kind}. Write it as numbers or, if it "
+                f"holds them, set data.types.{name}=numeric."
+            )
+        if name in linking:
+            raise InputError(f"{key} cannot be kept: the related tables are linked by that column.")

@@ -40,7 +40,7 @@ def screen(
 ) -> Screened:
     """`rows` are those for training, in order of time if that is known. No other label is read."""
     screened = Screened(dict(columns))
-    _uninformative(screened, rows)
+    _uninformative(screened, rows, roles.keep & roles.types.keys())
     if not screened.features:
         raise InputError(
             f"No column is left to predict {quoted(roles.target)} from: the others are empty, "
@@ -56,12 +56,17 @@ def screen(
     return screened
 
 
-def _uninformative(screened: Screened, rows: np.ndarray) -> None:
+def _uninformative(screened: Screened, rows: np.ndarray, wanted: set[str]) -> None:
+    """`wanted` columns stay even so: a refit's plans name them."""
     empty: list[str] = []
     constant: list[str] = []
     glance = rows[:: max(1, len(rows) // 50)]
     for name, values in screened.values.items():
-        if len(pd.unique(values[glance])) == 1 and len(pd.unique(values[rows])) == 1:
+        if (
+            name not in wanted
+            and len(pd.unique(values[glance])) == 1
+            and len(pd.unique(values[rows])) == 1
+        ):
             (empty if pd.isna(values[rows[0]]) else constant).append(name)
     for names, what in [(empty, "empty column"), (constant, "constant column")]:
         screened.leave_out(names, f"Left out {counted(len(names), what)}: {listed(names, 20)}.")

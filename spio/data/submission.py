@@ -1,7 +1,7 @@
 """Lays out the predictions for `data.test` like the sample submission beside it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,11 @@ class Submission:
     metric: str | None = None  # if the user named it: a default says nothing of who scores this
     positive: str | None = None  # likewise
     warnings: list[str] = field(default_factory=list)
+    others: tuple["Submission", ...] = ()  # of a run's further targets
+
+    @property
+    def each(self) -> list["Submission"]:
+        return [self, *(replace(other, warnings=self.warnings) for other in self.others)]
 
     def frame(self, test: RawTable, path: Path) -> pd.DataFrame:
         """Adds to `warnings`."""
@@ -37,7 +42,7 @@ class Submission:
                 return self._like_sample(test, file)
             except InputError as error:
                 self.warnings[:] = [f"submission.csv is not laid out like {file.name}. {error}"]
-        frame = pd.DataFrame({self.schema.target: self._decisions()})
+        frame = pd.DataFrame({each.schema.target: each._decisions() for each in self.each})
         for name in match_names([self.schema.identifier or ""], list(test.frame.columns)).values():
             frame.insert(0, name, test.frame[name].to_numpy())
         return frame
@@ -46,7 +51,7 @@ class Submission:
         options = ReadOptions(header=1)
         names = tuple(read_table(file, options).frame.columns)
         sample = read_table(file, options, Hints(text=names)).frame
-        answers = self._answers(sample, test)
+        answers = {k: v for each in self.each for k, v in each._answers(sample, test).items()}
         others = [name for name in names if name not in answers]
         copied = match_names(others, list(test.frame.columns))
         key = next(iter(copied), None)
@@ -67,7 +72,7 @@ class Submission:
         if unfilled := [name for name in others if name not in copied and name != names[0]]:
             self.warnings.append(
                 f"submission.csv has the sample's own values in {listed(unfilled, 10)}: this run "
-                f"predicts only {quoted(self.schema.target)}."
+                f"predicts only {listed([each.schema.target for each in self.each])}."
             )
         return frame[list(names)]
 

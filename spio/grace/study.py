@@ -29,7 +29,7 @@ from spio.llm.client import LLM, connect
 from spio.llm.messages import Reply, Unavailable
 from spio.runtime.atomic import write_atomically
 from spio.runtime.errors import InputError
-from spio.runtime.io.writing import write_csv
+from spio.runtime.io.writing import write_table
 
 JOURNAL = "episodes.jsonl"
 SCRIPTED_NOTE = (
@@ -199,9 +199,9 @@ def _episodes(journal: Journal) -> pd.DataFrame:
 def _write(folder: Path, journal: Journal) -> None:
     if not len(episodes := _episodes(journal)):
         return
-    write_csv(episodes, folder / "episodes.csv")
+    write_table(episodes, folder / "episodes.csv")
     parts = ["# Episodes", *([SCRIPTED_NOTE] if episodes.agent.isin(SCRIPTED).any() else [])]
     for name, table in tables(episodes).items():
-        write_csv(table, folder / f"{name}.csv")
+        write_table(table, folder / f"{name}.csv")
         parts += [f"## {name.replace('_', ' ').capitalize()}", markdown_table(rounded(table))]
     write_atomically(folder / "tables.md", "\n\n".join(parts) + "\n")

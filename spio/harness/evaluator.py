@@ -29,6 +29,7 @@ class Evaluator:
         self._oof: dict[tuple[str, tuple[int, ...]], np.ndarray] = {}
         self._losses: dict[tuple[str, tuple[int, ...]], float] = {}
         self._announced: tuple[str, bool] | None = None
+        self._lowest = math.inf  # of the losses announced for all the core folds
 
     def check_metric(self) -> None:
         """A metric that raises on a constant and on the right answers alike is itself at fault."""
@@ -142,6 +143,10 @@ class Evaluator:
         folds = self.folds.core if finished else self.folds.race
         if folds := tuple(fold for fold in folds if fold in scored.losses):
             self._announced = path.key, bool(finished)
-            if math.isfinite(loss := self.loss(path, folds)):
+            # The leader is by log loss or squared error, and may not lead by the metric.
+            if math.isfinite(loss := self.loss(path, folds)) and loss < self._lowest:
+                self._lowest = loss if finished else math.inf
                 score = self.trainer.metric.from_loss(loss)
-                self._journal.append("best", score=score, label=path.label, path=path.key)
+                self._journal.append(
+                    "best", score=score, label=path.label, path=path.key, whole=bool(finished)
+                )

@@ -2,6 +2,7 @@
 
 import pickle
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from spio.runtime.encoding import encode, original_names
+from spio.runtime.monotone import restored
 from spio.runtime.pipeline import (
     Recipe,
     apply_model,
@@ -55,20 +57,27 @@ def prepare_features(
         seconds += time.perf_counter() - start
     start = time.perf_counter()
     with blame(steps[-1]):
-        held = encode(held, prefix["encoding"]) if len(held) else frames["encoded"].iloc[:0]
+        if len(held):
+            held = encode(restored(prefix, held, originals), prefix["encoding"])
+        else:
+            held = frames["encoded"].iloc[:0]
     seconds += time.perf_counter() - start
     with blame("feature_engineering"):
         fitted = pickle.dumps(prefix)
     # Models need no more of the prefix than this, and a text vocabulary is slow to load.
-    slim = {key: prefix[key] for key in ("target", "offsets")}
+    slim = {key: prefix[key] for key in ("target", "offsets", "signs")}
     slim["names"] = original_names(prefix["encoding"])
     joblib.dump((frames["encoded"], labels, held, pickle.dumps(slim)), cache)
     outputs = {step: _describe(frames[step]) for step in steps} if describe else {}
     return {"fitted": fitted, "outputs": outputs, "predict_seconds": seconds}
 
 
-def train_model(recipe: Recipe, cache: Path, seconds: float) -> dict[str, Any]:
+def train_model(
+    recipe: Recipe, cache: Path, seconds: float, y: np.ndarray | None = None
+) -> dict[str, Any]:
+    """`y` is given if the features may have been cached for another of several targets."""
     X, labels, held, slim = joblib.load(cache, mmap_mode="c")
+    labels = labels if y is None else replace(labels, y=y)
     with blame("preprocessing"):
         load_plan(recipe.code["preprocessing"])  # it may define the target's transformer
     prefix = pickle.loads(slim)

@@ -53,7 +53,8 @@ def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
     count, core = _counts(rows, affordable)
     if table.times is not None:
         count = core = min(5, max(2, core))
-    splits = make_splits(table.y, count, seed, table.groups, table.times, table.gap)
+    strata = table.y if table.strata is None else table.strata
+    splits = make_splits(strata, count, seed, table.groups, table.times, table.gap)
     if not splits:
         raise InputError(
             "No rows can be held out for validation: data.group needs two or more groups, and "
@@ -63,7 +64,7 @@ def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
         )
     core = min(core, len(splits))
     if rows < 1000 and affordable >= 48 and table.times is None:  # repeated, to steady the scores
-        splits += make_splits(table.y, count, seed + 1, table.groups)
+        splits += make_splits(strata, count, seed + 1, table.groups)
         core = len(splits)
     rng = np.random.default_rng(seed)
     # Shuffled, so that a validation row's place says nothing about its label.

@@ -100,10 +100,16 @@ class Scorer:
         scale = max(abs(share @ before), 1e-300)
         return Gain(float(mean / scale), float(noise / scale))
 
-    def metric_gain(self, new: np.ndarray, old: np.ndarray) -> Gain:
-        """By the user's metric, whose error is its distance from the right answers' score."""
+    def metric_gain(
+        self, new: np.ndarray, old: np.ndarray, *, factors: Sequence[Factors | None] = ()
+    ) -> Gain:
+        """By the user's metric, whose error is its distance from the right answers' score.
+
+        Each decides by its own `factors`, or else by the best for these rows.
+        """
+        factors = factors or [self.class_factors(each) for each in (new, old)]
         truth = self.y if new.ndim == 1 else np.eye(new.shape[1])[self.y]
-        options = [(each, self.class_factors(each)) for each in (new, old)] + [(truth, None)]
+        options = [*zip((new, old), factors, strict=True), (truth, None)]
 
         def share(rows: np.ndarray) -> float:
             after, before, best = (self._score(rows, *option) for option in options)

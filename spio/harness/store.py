@@ -1,7 +1,7 @@
 """Finished fits: what is kept of them in memory, and on disk for a resumed run."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,9 @@ class Trained:
 
 
 class FitStore:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, behind: "FitStore | None" = None) -> None:
+        """What this store lacks is looked for in the one `behind` it."""
+        self._folder, self._behind = folder, behind
         folder.mkdir(parents=True, exist_ok=True)
 
     def put(self, name: str, value: dict[str, Any]) -> None:
@@ -45,7 +46,7 @@ class FitStore:
         try:
             return dict(wire.read((self._folder / name).read_bytes()))
         except (FileNotFoundError, ValueError):
-            return None
+            return self._behind.get(name) if self._behind else None
 
     def remove(self, name: str) -> None:
         (self._folder / name).unlink(missing_ok=True)
@@ -55,3 +56,13 @@ class FitStore:
         if value is None:
             raise FileNotFoundError(f"{self._folder / name} was removed while the run needed it.")
         return bytes(value["fitted"])
+
+
+@dataclass(frozen=True)
+class SharedFeatures:
+    """Of targets that have the same rows, columns and folds. Their executor holds the values."""
+
+    name: str
+    store: FitStore
+    features: dict[tuple[str, int], Features] = field(default_factory=dict)
+    checkpoints: dict[str, Features] = field(default_factory=dict)

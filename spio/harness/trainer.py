@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,17 +13,17 @@ from msgspec import convert
 
 from spio.core.evidence import Failed
 from spio.core.journal import Journal
-from spio.core.plan import PlanPath, digest
+from spio.core.plan import Plan, PlanPath, digest
 from spio.core.task import Table, Task, originals_asked
 from spio.harness.costs import Costs
 from spio.harness.dispatch import Action, Dispatcher
 from spio.harness.folds import ALL_ROWS, Folds, first_of
 from spio.harness.metrics import Metric
-from spio.harness.store import Features, FitStore, Trained
+from spio.harness.store import Features, FitStore, SharedFeatures, Trained
 from spio.runtime.embeddings import embeddings_asked
 from spio.runtime.errors import PlanError
 from spio.runtime.model import Fit, Member
-from spio.runtime.pipeline import Labels, Recipe
+from spio.runtime.pipeline import Recipe
 from spio.runtime.related.declaration import related_asked
 from spio.runtime.source import declared
 from spio.workers.executor import Done, Executor, Input, Job, Output, Stopped
@@ -60,19 +60,22 @@ class Trainer:
         deadlines: Deadlines,
         journal: Journal,
         folder: Path,
+        shared: SharedFeatures | None = None,
     ) -> None:
         self.task, self.table, self.folds, self.metric = task, table, folds, metric
         self._seed, self._executor, self._deadlines = seed, executor, deadlines
         self._journal = journal
-        self._store = FitStore(folder)
+        self._store, self._shared = FitStore(folder, shared.store if shared else None), shared
         self._fitted = cache(self._store.fitted)  # so that members share a prefix's bytes
         self._sent: set[str] = set()
         self._writing = threading.Lock()
-        self.features: dict[tuple[str, int], Features] = {}  # by prefix key and fold
+        self.features = dict(shared.features) if shared else {}  # by prefix key and fold
         self.trained: dict[tuple[str, int], Trained] = {}  # by path key and fold
         self._failures: dict[str, Failed] = {}  # by prefix key or path key
-        self._cached: set[tuple[str, int]] = set()
-        self._checkpoints: dict[str, Features] = {}  # stacks that others can go on from
+        self._cached = set(self.features)
+        self._checkpoints = (
+            shared.checkpoints if shared else {}
+        )  # stacks that others can go on from
         self.costs = Costs(folds, len(table), self.features, self.trained, self._cached)
         self._retried: set[tuple[str, int]] = set()
         self._active: set[tuple[str, int]] = set()
@@ -145,6 +148,7 @@ class Trainer:
             {step: plan.code for step, plan in path.steps.items()},
             {**(first.learnt if first else {}), **path.params},
             self.table.gap,
+            dict(self.task.monotone),
         )
 
     def member(self, path: PlanPath, folds: Iterable[int], weight: float = 1.0) -> Member:
@@ -159,14 +163,14 @@ class Trainer:
         codes = [plan.code for plan in path.prefix]
         asked = originals_asked(codes, self.task.columns)
         key = f"rows-{fold}-{digest(asked, embeddings_asked(codes), related_asked(codes))}"
+        key += digest(self.task.target)
         with self._writing:
             if key not in self._sent:
                 table = self.table.for_plans(codes)
                 everything = np.arange(len(table)), np.arange(0)
                 fit, held = everything if fold == ALL_ROWS else self.folds.splits[fold]
                 part = table.take(fit)
-                labels = Labels(part.y, part.weights, part.groups, part.times)
-                self._executor.put(key, (part.X, labels, table.take(held).X))
+                self._executor.put(key, (part.X, part.labels, table.take(held).X))
                 self._sent.add(key)
         return Input(key)
 
@@ -174,7 +178,16 @@ class Trainer:
         """The features of a path that is trained on this fold, perhaps by an earlier attempt."""
         if (path.prefix_key, fold) not in self._cached:
             self._prepare(path, fold)
-        return Input(f"{path.prefix_key}-{fold}")
+        return Input(self._key(path.prefix, fold))
+
+    def _sharing(self, plans: Sequence[Plan]) -> SharedFeatures | None:
+        """Whether other targets can use what these plans make."""
+        alike = self.table.targets is not None and all(plan.shared for plan in plans)
+        return self._shared if alike else None
+
+    def _key(self, plans: Sequence[Plan], fold: int) -> str:
+        shared, codes = self._sharing(plans), [(plan.code, plan.source == "llm") for plan in plans]
+        return f"{digest(codes, [shared.name] if shared else self.task.target)}-{fold}"
 
     def _actions(self, need: Need) -> list[Action]:
         path, fold = need
@@ -204,7 +217,7 @@ class Trainer:
     def _prepare(self, path: PlanPath, fold: int) -> None:
         key = path.prefix_key
         try:
-            rows, features = self.rows(path, fold), f"{key}-{fold}"
+            rows, features = self.rows(path, fold), self._key(path.prefix, fold)
         except PlanError as error:  # in its SQL
             self._failures[key] = Failed(path, _least_proven(path), error.reason)
             return self._failures[key].report(self._journal)
@@ -214,12 +227,12 @@ class Trainer:
             "cache": Output(features),
             "describe": fold == first_of(fold),
         }
-        *shared, _ = (f"begun-{fold}-{digest(codes)}" for codes in _beginnings(path))
-        if begun := next((name for name in reversed(shared) if name in self._checkpoints), None):
+        steps = [f"begun-{self._key(path.prefix[:n], fold)}" for n in range(1, len(path.prefix))]
+        if begun := next((name for name in reversed(steps) if name in self._checkpoints), None):
             arguments["begun"] = Input(begun)
         known = all(plan.source != "user" for plan in path.prefix)
-        if known and shared[1:] and shared[-1] != begun and fold in self.folds.race:
-            arguments["checkpoint"] = Output(shared[-1])
+        if known and steps[1:] and steps[-1] != begun and fold in self.folds.race:
+            arguments["checkpoint"] = Output(steps[-1])
         confined = any(plan.source == "llm" for plan in path.prefix)
         job = Job(
             f"{_FITTING}:prepare_features", arguments, self._deadlines.job_seconds(path), confined
@@ -232,25 +245,29 @@ class Trainer:
             earlier = self._checkpoints[begun]
             value["seconds"] += earlier.seconds
             value["outputs"] = earlier.outputs | value["outputs"]
-        self._store.put(f"prefix-{key}-{fold}", value)
+        shared = self._sharing(path.prefix)
+        (shared.store if shared else self._store).put(f"prefix-{key}-{fold}", value)
         self.features[key, fold] = convert(value, Features)
+        if shared:
+            shared.features[key, fold] = self.features[key, fold]
         if "checkpoint" in arguments:
-            self._checkpoints[shared[-1]] = self.features[key, fold]
+            self._checkpoints[steps[-1]] = self.features[key, fold]
         self._cached.add((key, fold))
         self._journal.append("features", prefix=key, fold=fold, seconds=round(ending.seconds, 3))
 
     def _train(self, path: PlanPath, fold: int) -> None:
         self._active.add((path.key, fold))
         try:
-            features, allowed = (
-                Input(f"{path.prefix_key}-{fold}"),
-                self._deadlines.job_seconds(path),
-            )
+            features = Input(self._key(path.prefix, fold))
+            allowed = self._deadlines.job_seconds(path)
             recipe = self.recipe(path, fold)
             if fold == first_of(fold):
                 recipe = replace(recipe, params=dict(path.params))
             hurry = self._deadlines.training_seconds(path, fold == first_of(fold))
             arguments = {"recipe": recipe, "cache": features, "seconds": hurry}
+            if self._sharing(path.prefix):
+                fit = slice(None) if fold == ALL_ROWS else self.folds.splits[fold][0]
+                arguments["y"] = self.table.y[fit]
             lasting = declared(path["model_selection"].code).get("LASTING") is True
             job = Job(f"{_FITTING}:train_model", arguments, allowed, path.generated, 1, lasting)
             ending = self._checked(self._executor.run(job), fold)
@@ -317,12 +334,6 @@ class Trainer:
                     self.features[prefix, fold] = convert(value, Features)
                 if (value := self._store.get(f"model-{key}-{fold}")) is not None:
                     self.trained[key, fold] = convert(value, Trained)
-
-
-def _beginnings(path: PlanPath) -> list[list[Any]]:
-    """The first step before the model, the first two, and so on."""
-    steps = [(plan.code, plan.source) for plan in path.prefix]
-    return [steps[:count] for count in range(1, len(steps) + 1)]
 
 
 def _least_proven(path: PlanPath) -> str:

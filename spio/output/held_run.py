@@ -14,6 +14,7 @@ from spio.runtime.storage import load_probe
 _KEPT = (
     *("model/model.json", "model/fits/*.pkl", "model/plans/*.py", "config.yaml", "journal.jsonl"),
     *("leaderboard.csv", "oof.csv", "submission.csv", "importance.json", "estimator.json"),
+    *("intervals.json", "distributions.json", "row_hashes.npy"),
     *("report.html", "summary.json"),  # last: it is what makes a folder a run
 )
 
@@ -23,6 +24,7 @@ class HeldRun:
 
     def __init__(self, run: Run) -> None:
         self.summary, self.model, self.schema = run.summary, run.model, run.schema
+        self.intervals = run.intervals
         self.background = load_probe(run.folder / "model")
         fits = [fit for member in self.model.members for fit in member.fits]
         held = {blob: blob for fit in fits for blob in (fit.prefix, fit.model)}

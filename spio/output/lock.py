@@ -81,6 +81,7 @@ def remove_work(folder: Path) -> None:
 def abandon(folder: Path) -> None:
     """Take back the files of a run that never got going, so that the same command can be mended."""
     remove_work(folder)
+    shutil.rmtree(folder / "targets", ignore_errors=True)
     for name in ("journal.jsonl", "config.yaml"):
         (folder / name).unlink(missing_ok=True)
 

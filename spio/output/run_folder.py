@@ -11,11 +11,15 @@ from spio.core.journal import Event, read_events
 from spio.core.plan import MODULES
 from spio.core.settings.files import read_config
 from spio.harness.predicting import predict
+from spio.output.conformal import fit_intervals
+from spio.output.decisions import threshold_of
 from spio.runtime.errors import InputError
+from spio.runtime.intervals import Intervals
 from spio.runtime.model import Model
 from spio.runtime.schema import Schema
-from spio.runtime.storage import damaged, load_model, load_schema, read_versioned
+from spio.runtime.storage import damaged, load_model, load_schema, read_manifest, read_versioned
 
+SEVERAL = "several"  # the `task` of a run that has a folder for each of its targets
 _SUMMARY_KEYS = (
     *("task", "target", "classes", "metric", "higher_is_better", "score", "spread"),
     *("trivial_score", "holdout_score", "rows", "columns", "seconds", "finished", "warnings"),
@@ -29,15 +33,47 @@ class Run:
         self.summary = summary
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> Self:
+    def open(cls, folder: str | os.PathLike[str], several: bool = False) -> Self:
+        """`several` is for callers that go through a run's `parts`."""
         folder = Path(folder).expanduser()
         file = folder / "summary.json"
         if not file.is_file():
             raise InputError(_why_not_a_run(folder))
         summary = read_versioned(file)
-        if missing := [key for key in _SUMMARY_KEYS if key not in summary]:
+        whole = summary.get("task") == SEVERAL
+        if missing := [
+            key for key in (("targets",) if whole else _SUMMARY_KEYS) if key not in summary
+        ]:
             raise damaged(file, f"lacks {', '.join(missing)}")
+        if whole and not several:
+            raise InputError(
+                f"{folder} has several targets, and this takes one. Give that target's own run, "
+                f"such as {folder / summary['targets'][0]['folder']}."
+            )
         return cls(folder, summary)
+
+    @cached_property
+    def parts(self) -> list["Run"]:
+        """A run for each target: itself, if it has one."""
+        return [Run.open(self.folder / t["folder"]) for t in self.summary.get("targets", ())] or [
+            self
+        ]
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        """Of a quantity. Format 1 stored none, so its widths go by the prediction alone."""
+        if self.summary["task"] != "regression":
+            return None
+        if stored := Intervals.read(self.folder):
+            return stored
+        return fit_intervals(
+            self.oof[[]], *(self.oof[c].to_numpy(float) for c in ("prediction", "actual"))
+        )
+
+    @property
+    def threshold(self) -> float | None:
+        factors = read_manifest(self.folder / "model")["class_factors"]
+        return threshold_of(factors, self.summary["classes"])
 
     @cached_property
     def config(self) -> dict[str, Any]:

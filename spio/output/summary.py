@@ -15,6 +15,7 @@ from spio.core import __version__
 from spio.core.evidence import Evidence, facts_of
 from spio.core.plan import MODULES, PlanPath
 from spio.core.task import Table, Task
+from spio.output.terminal import number
 from spio.runtime.atomic import write_atomically
 from spio.runtime.compatibility import library_versions
 from spio.runtime.embeddings import embeddings_asked
@@ -87,6 +88,23 @@ def rows_in_words(summary: Mapping[str, Any]) -> str:
     return f"{trained:,} of " * (trained < summary["rows"]) + counted(summary["rows"], "row")
 
 
+def against_the_old(summary: Mapping[str, Any]) -> list[str]:
+    """How a refit compares with the model that it came from."""
+    if not (facts := summary.get("refit")):
+        return []
+    gain, verdict = facts["gain"], "they cannot be told apart"
+    if gain is not None and abs(gain) > 2 * facts["spread"]:
+        verdict = f"the new model has {abs(gain):.1%} {'less' if gain > 0 else 'more'} error"
+    rows = counted(facts["rows"], "row") + " that neither was trained on" * facts["unseen"]
+    doubt = " The old one may have been trained on these rows, which flatters it."
+    return [
+        f"On {rows}, {summary['metric']} is {number(facts['score'])} against "
+        f"{number(facts['old_score'])} for the old model, {facts['of']}: {verdict}."
+        + doubt
+        * (not facts["unseen"])
+    ]
+
+
 def oof_frame(
     task: Task, table: Table, positions: np.ndarray, oof: np.ndarray, decided: np.ndarray
 ) -> pd.DataFrame:
@@ -94,7 +112,7 @@ def oof_frame(
     if task.kind != "regression":
         labels = np.array([c.encode(errors="replace").decode() for c in task.classes], dtype=object)
         columns |= {name: labels[columns[name].astype(int)] for name in ("actual", "prediction")}
-        columns |= {f"p_{label}": oof[:, number] for number, label in enumerate(labels)}
+        columns |= {f"p_{label}": oof[:, at] for at, label in enumerate(labels)}
     if table.weights is not None:
         columns["weight"] = table.weights[positions]
     return pd.DataFrame(columns).sort_values("row", kind="stable")

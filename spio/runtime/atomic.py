@@ -1,28 +1,35 @@
 """Writes a file so that it is either whole or as it was."""
 
 import os
-import threading
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_atomically(file: Path, content: bytes | str) -> None:
     data = content.encode() if isinstance(content, str) else content
+    with atomically(file) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def atomically(file: Path) -> Iterator[BinaryIO]:
+    special = file.exists() and not file.is_file()  # a pipe or a device must not be replaced
+    partial = file if special else file.resolve().with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        if file.exists() and not file.is_file():  # a pipe or a device must not be replaced
-            file.write_bytes(data)
-        else:
-            _replace(file.resolve(), data)
+        with partial.open("wb") as stream:
+            yield stream
+        if not special:
+            with suppress(OSError):  # a private file stays private
+                partial.chmod(file.stat().st_mode)
+            partial.replace(file.resolve())
     except OSError as error:
+        if error.filename not in (None, os.fspath(partial)):
+            raise
         raise OSError(error.errno, error.strerror, str(file)) from None
-
-
-def _replace(file: Path, data: bytes) -> None:
-    partial = file.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
-    try:
-        partial.write_bytes(data)
-        with suppress(OSError):  # a private file stays private
-            partial.chmod(file.stat().st_mode)
-        partial.replace(file)
     finally:
-        partial.unlink(missing_ok=True)
+        if not special:
+            with suppress(OSError):
+                partial.unlink()

@@ -42,17 +42,26 @@ def learn_encoding(frame: pd.DataFrame) -> Encoding:
     }
 
 
-def encode(frame: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
-    """Numbers and dates as float32, then the categories: 0 is blank, 1 is rare or unseen."""
+def encode(frame: pd.DataFrame, encoding: Encoding, flat: bool = False) -> pd.DataFrame:
+    """Numbers and dates as float32, then the categories: 0 is blank, 1 is rare or unseen.
+
+    With `flat`, the categories are their codes as float32 too, and the columns have no names.
+    """
     values = _numbers(frame, encoding["numbers"], encoding["dates"]) - encoding["offsets"]
-    names, width = encoding["names"], values.shape[1]
-    numeric = pd.DataFrame(values.astype(np.float32), columns=names[:width], copy=False)
-    categorical = {}
-    for name, (column, levels) in zip(names[width:], encoding["levels"].items(), strict=True):
+    names, width, coded = encoding["names"], values.shape[1], []
+    for column, levels in encoding["levels"].items():
         codes, texts = _factorised(frame[column])
         known = {level: code for code, level in enumerate(levels, 2)}
-        codes = np.array([*(known.get(text, 1) for text in texts), 0])[codes]
-        categorical[name] = pd.Categorical.from_codes(codes, dtype=_categories(len(levels) + 2))
+        coded.append(np.array([*(known.get(text, 1) for text in texts), 0])[codes])
+    if flat:
+        return pd.DataFrame(np.column_stack([values, *coded]).astype(np.float32), copy=False)
+    numeric = pd.DataFrame(values.astype(np.float32), columns=names[:width], copy=False)
+    categorical = {
+        name: pd.Categorical.from_codes(codes, dtype=_categories(len(levels) + 2))
+        for name, codes, levels in zip(
+            names[width:], coded, encoding["levels"].values(), strict=True
+        )
+    }
     return pd.concat([numeric, pd.DataFrame(categorical)], axis=1) if categorical else numeric
 
 
@@ -64,6 +73,9 @@ def original_names(encoding: Encoding) -> list[str]:
 def _factorised(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct texts, or -1 for a blank."""
     text = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype(TEXT)
+    if len(text) == 1:
+        cell = text.array[0]
+        return (np.array([0]), [cell]) if isinstance(cell, str) else (np.array([-1]), [])
     codes, distinct = text.array.factorize()
     return codes, np.asarray(distinct).tolist()
 

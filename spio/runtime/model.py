@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,18 @@ import pandas as pd
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from . import few_rows
 from .embeddings import embeddings_asked, with_embeddings
-from .pipeline import Labels, Recipe, apply_model, apply_prefix, engineered, fit_model, fit_prefix
+from .pipeline import (
+    Labels,
+    Recipe,
+    apply_model,
+    apply_prefix,
+    apply_to_few,
+    engineered,
+    fit_model,
+    fit_prefix,
+)
 from .plans import load_plan
 from .stacking import Stacker, scores
 from .trees.boosters import whole_estimator
@@ -71,21 +82,14 @@ class Model:
         total = np.zeros((len(X), classes) if classes else len(X))
         fits = self._open()
         size = min(_BATCH_ROWS, max(1000, _BATCH_CELLS // max(1, X.shape[1])))
-        with _one_blas_thread(len(X)), ThreadPoolExecutor(threads or cpu_count()) as pool:
-            for start in range(0, len(X), size):
-                rows = slice(start, start + size)
-                batch = self.embedded(X.iloc[rows])
-                features = {
-                    blob: pool.submit(apply_prefix, self._opened[blob], batch)
-                    for blob in dict.fromkeys(fit.prefix for _, fit in fits)
-                }
-                parts = [
-                    [pool.submit(self._part, member, f, features[f.prefix]) for f in member.fits]
-                    for member in self.members
-                ]
-                for member, futures in zip(self.members, parts, strict=True):
-                    mean = np.mean([future.result() for future in futures], axis=0)
-                    total[rows] += member.weight * (scores(mean) if self.stacker else mean)
+        for start in range(0, len(X), size):
+            rows = slice(start, start + size)
+            batch = self.embedded(X.iloc[rows])
+            few = len(batch) <= few_rows.MOST
+            parts = iter(self._of_few(fits, batch) if few else self._of_many(fits, batch, threads))
+            for member in self.members:
+                mean = np.mean(list(islice(parts, len(member.fits))), axis=0)
+                total[rows] += member.weight * (scores(mean) if self.stacker else mean)
         total = self.stacker(total) if self.stacker else total
         limits = [self._opened[fit.model].get("limits") for _, fit in fits]
         # A sum of weights can pass 1 by rounding, and a limit with it.
@@ -113,15 +117,35 @@ class Model:
                     self._opened[blob] = pickle.loads(blob)
         return fits
 
+    def _of_few(self, fits: list[tuple[Member, Fit]], X: pd.DataFrame) -> Iterator[np.ndarray]:
+        """Each fit's predictions. This is nearly all Python's work, which threads only slow."""
+        few = few_rows.FewRows.of(X)
+        for member, fit in fits:
+            prefix, model = self._opened[fit.prefix], self._opened[fit.model]
+            yield apply_model(member.recipe, prefix, model, apply_to_few(prefix, model, X, few))
+
+    def _of_many(
+        self, fits: list[tuple[Member, Fit]], X: pd.DataFrame, threads: int | None
+    ) -> list[np.ndarray]:
+        with _one_blas_thread(len(X)), ThreadPoolExecutor(threads or cpu_count()) as pool:
+            features = {
+                blob: pool.submit(apply_prefix, self._opened[blob], X)
+                for blob in dict.fromkeys(fit.prefix for _, fit in fits)
+            }
+            parts = [pool.submit(self._part, m, fit, features[fit.prefix]) for m, fit in fits]
+            return [part.result() for part in parts]
+
     def _part(self, member: Member, fit: Fit, features: Future[pd.DataFrame]) -> np.ndarray:
         prefix, model = self._opened[fit.prefix], self._opened[fit.model]
         X = features.result().reset_index(drop=True)  # a copy, which pandas 3 makes only if needed
         return apply_model(member.recipe, prefix, model, X)
 
-    def decide(self, predictions: np.ndarray) -> np.ndarray:
+    def decide(self, predictions: np.ndarray, threshold: float | None = None) -> np.ndarray:
         """Class numbers from probabilities; regression values pass through."""
         if predictions.ndim == 1:
             return predictions
+        if threshold is not None:
+            return (predictions[:, 1] >= threshold).astype(int)
         return (predictions * np.asarray(self.class_factors or 1.0)).argmax(axis=1)
 
     def retrained(self, X: pd.DataFrame, labels: Labels, threads: int = 1) -> "Model":

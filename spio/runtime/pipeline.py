@@ -4,7 +4,7 @@ import inspect
 import math
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import embeddings
+from . import embeddings, few_rows, monotone
 from .encoding import Encoding, encode, learn_encoding
 from .errors import PlanError
+from .few_rows import FewRows
 from .originals import DECLARATION, SUFFIX, asked_by
 from .plans import load_plan
 from .related import declaration as related
@@ -42,6 +43,7 @@ class Recipe:
     code: Mapping[str, str]
     params: Mapping[str, Any] = field(default_factory=dict)  # for the model's `set_params`
     gap: float = 0.0  # between the sides of a split in time
+    monotone: Mapping[str, int] = field(default_factory=dict)  # 1 or -1, by column
 
     @property
     def transformers(self) -> list[str]:
@@ -57,6 +59,7 @@ class Labels:
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     strata: np.ndarray | None = None  # what inner splits balance, if not `y`
+    targets: np.ndarray | None = None  # all of a run's several, from `target_matrix`
 
 
 def transformer_steps(steps: Iterable[str]) -> list[str]:
@@ -77,6 +80,7 @@ def fit_prefix(
     """
     width = sum(name in recipe.columns or not str(name).endswith(_SUFFIXES) for name in X.columns)
     prefix: Prefix = {"target": None, "width": width, "originals": {}}
+    prefix["monotone"] = monotone.stand_ins(X, recipe.monotone)
     X, originals = split_originals(prefix, X)
     prefix, X = begun or (prefix, X)
     frames = {}
@@ -106,9 +110,16 @@ def fit_prefix(
                 fit = prefix[step].fit_transform
                 frames[step] = X = _run(fit, X, originals, asked, pd.Series(y, copy=True))
     with blame(step):
+        X = monotone.restored(prefix, X, originals)
         prefix["encoding"] = learn_encoding(X)
         frames["encoded"] = encode(X, prefix["encoding"])
     prefix["offsets"] = _offsets(recipe, prefix["encoding"])
+    prefix["few_rows"] = [
+        step
+        for step in recipe.transformers
+        if getattr(load_plan(recipe.code[step]), few_rows.DECLARATION, None) and not recipe.monotone
+    ]
+    prefix["signs"] = monotone.signs(recipe.monotone, prefix["encoding"])
     return prefix, frames
 
 
@@ -118,12 +129,34 @@ def apply_prefix(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
         return encode(X, prefix["encoding"])
 
 
+def apply_to_few(
+    prefix: Prefix, model: dict[str, Any], X: pd.DataFrame, few: FewRows
+) -> pd.DataFrame:
+    """As `apply_prefix`, for this model, and several times as fast. `few` has the rows of `X`."""
+    if not (willing := prefix.get("few_rows")):
+        return apply_prefix(prefix, X)
+    rows = few[few.columns[: prefix["width"]]]
+    for step in transformer_steps(prefix):
+        asked = prefix["originals"][step]
+        if step in willing:
+            with suppress(Exception):  # a real fault will be raised again
+                given = rows.assign(**{related.name_of(name): few[name] for name in asked})
+                made = prefix[step].transform(given)
+                rows = made.drop(columns=_unread(made, asked))
+                continue
+        rows = FewRows.of(apply_step(prefix, step, rows.frame(), split_originals(prefix, X)[1]))
+    with blame(step):
+        return encode(
+            rows, prefix["encoding"], model.get("few_rows", False) and not prefix["offsets"]
+        )
+
+
 def engineered(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
     """What the plans make of these rows, before it is encoded."""
     X, originals = split_originals(prefix, X)
     for step in transformer_steps(prefix):
         X = apply_step(prefix, step, X, originals)
-    return X
+    return monotone.restored(prefix, X, originals)
 
 
 def apply_step(prefix: Prefix, step: str, X: pd.DataFrame, originals: Originals) -> pd.DataFrame:
@@ -133,9 +166,10 @@ def apply_step(prefix: Prefix, step: str, X: pd.DataFrame, originals: Originals)
 
 def split_originals(prefix: Prefix, X: pd.DataFrame) -> tuple[pd.DataFrame, Originals]:
     """The features, and the original cells that follow them. Format 1 stored no width."""
-    if (width := prefix.get("width", X.shape[1])) >= X.shape[1]:
-        return X, {}
-    return X.iloc[:, :width], {name: X[name].array for name in X.columns[width:]}
+    originals = {}
+    if (width := prefix.get("width", X.shape[1])) < X.shape[1]:
+        X, originals = X.iloc[:, :width], {name: X[name].array for name in X.columns[width:]}
+    return monotone.hidden(prefix, X, originals)
 
 
 def owners(names: Iterable[str]) -> np.ndarray:
@@ -178,13 +212,20 @@ def fit_model(
     with _plan_task(recipe, labels, threads, seconds) as task, blame("model_selection"):
         task.n_classes = 0 if classes is None else len(classes)
         plan = load_plan(recipe.code["model_selection"])
+        task.monotone = prefix.get("signs", {})
+        if task.monotone and getattr(plan, monotone.DECLARATION, None) is not True:
+            raise ValueError(
+                f"data.monotone needs a model plan with {monotone.DECLARATION} = True."
+            )
         estimator = plan.build(task)
         if recipe.params:
             with blame("tuning"):
                 estimator.set_params(**recipe.params)
         estimator.fit(X, y, **weight_argument(estimator, labels.weights))
         stored = with_fast_trees(estimator, getattr(plan, "RAW_SCORES", None), X)
-    return stored | {"classes": classes, "limits": limits}
+    flat = getattr(plan, few_rows.DECLARATION, None) is True
+    flat = flat and few_rows.takes_numbers(fast_estimator(stored), X, classes is not None)
+    return stored | {"classes": classes, "limits": limits, "few_rows": flat}
 
 
 def apply_model(
@@ -228,6 +269,7 @@ def _offsets(recipe: Recipe, encoding: Encoding) -> list[str]:
     named = [
         getattr(load_plan(recipe.code[step]), "TARGET_OFFSET", None) for step in recipe.transformers
     ]
+    named = [name for name in named if name not in [*recipe.monotone]]
     names = zip(encoding["names"], encoding["numbers"], strict=False)
     return [safe for safe, name in names if isinstance(name, str) and name in named]
 
@@ -283,11 +325,13 @@ def _plan_task(
             strata, INNER_SPLITS, recipe.seed, labels.groups, labels.times, recipe.gap
         ),
         weights=labels.weights,
+        targets=labels.targets,
+        monotone={},
     )
     try:
         yield task
     finally:
-        task.splits = task.weights = None
+        task.splits = task.weights = task.targets = None
 
 
 def _run(
@@ -299,9 +343,12 @@ def _run(
             [own.drop(columns=list(extra), errors="ignore"), pd.DataFrame(extra)], axis=1
         )
     output = _checked_frame(step(own, *y), len(X))
-    # A plan that has made numbers of the cells in place means them to go on.
-    left = [n for n in asked if n in output and pd.api.types.is_string_dtype(output[n].dtype)]
-    return output.drop(columns=left) if left else output
+    return output.drop(columns=left) if (left := _unread(output, asked)) else output
+
+
+def _unread(output: pd.DataFrame, asked: list[str]) -> list[str]:
+    """A plan that has made numbers of the cells in place means them to go on."""
+    return [n for n in asked if n in output and pd.api.types.is_string_dtype(output[n].dtype)]
 
 
 def _checked_frame(output: Any, rows: int) -> pd.DataFrame:

@@ -95,13 +95,16 @@ class Schema:
             links=links and Links.from_json(links),
         )
 
-    def read(self, source: Source, options: ReadOptions | None = None) -> RawTable:
-        """Like `read_table`, helped by the names and kinds that are known."""
+    @property
+    def hints(self) -> Hints:
         text = [column.name for column in self.columns if column.kind in TEXT_KINDS]
         text += [self.target] * bool(self.classes) + [self.identifier or "", *self.originals]
         text += self.links.main_keys if self.links else []
-        hints = Hints((*self.inputs, self.target), tuple(text), self.encoding)
-        return read_table(source, options, hints)
+        return Hints((*self.inputs, self.target), tuple(text), self.encoding)
+
+    def read(self, source: Source, options: ReadOptions | None = None) -> RawTable:
+        """Like `read_table`, helped by the names and kinds that are known."""
+        return source if isinstance(source, RawTable) else read_table(source, options, self.hints)
 
     def conform(
         self, table: RawTable | pd.DataFrame, tables: Tables | None = None
@@ -166,11 +169,10 @@ class Schema:
         """Weights, groups and times are None where the table lacks their column."""
         raw = self.read(table)
         found = self._find(raw)
-        if self.target not in found:
-            advice = suggestion(self.target, list(raw.frame.columns))
-            raise InputError(f"The target {quoted(self.target)} is not in {raw.name}. {advice}")
+        unusable: list[str] = []
+        y, known = self.target_values(raw, unusable)
         X, warnings = self.conform(raw, tables)
-        y, known = self._targets(raw, raw.frame[found[self.target]], warnings)
+        warnings += unusable
         roles = {}
         for role, column in self.roles.items():
             if column.name in found:
@@ -195,6 +197,13 @@ class Schema:
         if proba:
             return pd.DataFrame(predictions, columns=list(self.classes))
         return pd.DataFrame({self.target: np.array(self.classes, dtype=object)[decided]})
+
+    def target_values(self, raw: RawTable, warnings: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Every row's class number or value, and whether it has one."""
+        if (name := self._find(raw).get(self.target)) is None:
+            advice = suggestion(self.target, list(raw.frame.columns))
+            raise InputError(f"The target {quoted(self.target)} is not in {raw.name}. {advice}")
+        return self._targets(raw, raw.frame[name], warnings)
 
     def _find(self, raw: RawTable) -> dict[str, str]:
         return match_names([*self.inputs, self.target, *self.left_out], list(raw.frame.columns))

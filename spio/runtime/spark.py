@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
@@ -17,21 +18,32 @@ from .columns import Column
 from .errors import InputError
 from .io.names import match_names
 from .io.reading import read_table
-from .model import Model
 from .phrases import listed
+from .predictor import Asked, Predictor, Predictors
 from .related.links import Links
-from .schema import Schema
 
 _EXACT = "decimal(20,0)"  # pandas would round the long integers of a column that has a blank
 
 
 def predict_spark(
-    model: Model, schema: Schema, frame: DataFrame, related: Mapping[str, DataFrame], proba: bool
+    predictors: Predictors, frame: DataFrame, related: Mapping[str, DataFrame], asked: Asked
 ) -> DataFrame:
     """The frame's columns and the predictions. Nothing is computed until the result is used."""
-    if proba and not schema.classes:
-        raise InputError(f"'{schema.target}' is a quantity: it has no probabilities.")
+    predictors.check(asked)
     _ship(frame.sparkSession.sparkContext)
+    for predictor in predictors.each:
+        frame = _with_predictions(predictor, frame, related, asked, len(predictors.each) > 1)
+    return frame
+
+
+def _with_predictions(
+    predictor: Predictor,
+    frame: DataFrame,
+    related: Mapping[str, DataFrame],
+    asked: Asked,
+    several: bool,
+) -> DataFrame:
+    schema = predictor.schema
     kinds, own = {column.name: column for column in schema.columns}, frame.schema.fields
     inputs = [kinds.get(name, Column(name, "text")) for name in schema.inputs]
     # Our own names throughout, as the user's may hold anything.
@@ -43,15 +55,16 @@ def predict_spark(
         rows, names = frame.select(*kept, cells), []
     kept_names, features = rows.columns[: len(own)], rows.columns[len(own) + 1 :]
     rows = rows.select(*kept_names, "cells.*", *features)
-    outputs = list(schema.classes) if proba else [schema.target]
-    kind = StringType() if schema.classes and not proba else DoubleType()
+    nothing = np.zeros((0, len(schema.classes)) if schema.classes else 0)
+    outputs = list(predictor.columns(pd.DataFrame(), nothing, asked, several))
+    kind = StringType() if schema.classes and not asked.proba else DoubleType()
     added = [StructField(f"out_{at}", kind) for at in range(len(outputs))]
 
     def predicted(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for batch in filter(len, batches):
             table = batch.iloc[:, len(own) :].set_axis([*schema.inputs, *names], axis=1)
-            values = model.predict(schema.conform(table)[0], threads=1)
-            found = schema.predictions_frame(values, model.decide(values), proba)
+            X = schema.conform(table)[0]
+            found = predictor.columns(X, predictor.model.predict(X, threads=1), asked, several)
             found = found.set_axis([field.name for field in added], axis=1).set_axis(batch.index)
             yield pd.concat([batch[kept_names], found], axis=1)
 

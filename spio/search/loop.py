@@ -7,6 +7,7 @@ from spio.core.evidence import Evidence, Failed
 from spio.core.journal import Journal
 from spio.core.plan import Module, Plan, module_of
 from spio.modules.agent import Agent, Context
+from spio.search import monotone
 from spio.search.attribution import Attribution
 from spio.search.finalize import Finalizer, Ranker
 from spio.search.race import Race
@@ -52,7 +53,7 @@ class Loop:
 
     def measure(self, agent: Agent, plans: list[Plan]) -> None:
         """Race an agent's plans, and then whatever it makes of their outcomes."""
-        while plans:
+        while plans := monotone.allowed(plans, self.race, self.journal):
             outcomes = self.race.run(plans)
             plans = agent.revise(self.context(), outcomes)
 

@@ -31,13 +31,15 @@ _SMOKE_TEST, _FAILURES, _IDEAS = 0.08, 0.1, 0.1
 _AWAITED: Mapping[Module, float] = {"feature_engineering": 0.25, "model_selection": 0.1}
 _ATTRIBUTION = 0.04  # for measuring the best models without an LLM's features
 _EMBEDDINGS = 0.5  # of what is left
+OWN_FEATURES = 0.15  # of a later target's time, that one more fit of the features may take
+_LEADING = 0.8  # see `target_seconds`
 # Seconds.
 _GATE_SECONDS, _CHOOSING_SECONDS, _SAVING_SECONDS, _LEAST_JOB_SECONDS = 1.4, 0.3, 0.6, 3.0
 _ATTRIBUTION_SECONDS = 1.2  # at least
 _STACKED_STEP = 0.7  # of a Xeon core, for each feature plan beyond the first
 _SECONDS_A_CELL = 1.5e-6  # of writing a CSV file
 _VALIDATED_A_SECOND = 5000  # about the most rows that a second of budget puts in oof.csv
-_UNLIMITED = 86_400.0
+UNLIMITED = 86_400.0
 
 _WORK_A_SECOND = 13_000  # see `make_folds`; it leaves room for about ten paths
 _PAIRS_A_SECOND = 40_000  # of work; a pass over so many takes about a twentieth of it
@@ -77,13 +79,25 @@ def usable_rows(seconds: float) -> int:
     return int(max(500_000, 15_000 * seconds))
 
 
+def target_seconds(left: float, targets: int, leading: bool) -> float:
+    """For the next of so many targets. The `leading` one finds and fits the features for all."""
+    shares = 1 + _LEADING * (targets - 1) ** 0.5 if leading else 1
+    return max(1.0, left * shares / (shares + targets - 1))
+
+
 def trial_seconds(fit_seconds: float) -> float:
     """For the fits of `spio try`. Starting and the gate take about three seconds more."""
     return 0.17 * fit_seconds - 3.0
 
 
 def report_seconds(seconds: float) -> float:
-    return min(1.0, max(0.3, 0.015 * seconds))
+    """From half a minute, enough to measure importance on most tables."""
+    return max(0.3, 0.015 * seconds) if seconds < 25 else min(3.0, 1.0 + 0.005 * seconds)
+
+
+def describing_seconds(rows: int, columns: int) -> float:
+    """For the summaries of the rows, the intervals and the worst segments."""
+    return 5e-4 * columns + 3e-7 * min(min(rows, 20_000) * columns, 2_000_000)
 
 
 def finishing_seconds(
@@ -319,10 +333,10 @@ class Scheduler:
     def job_limit(self, path: PlanPath) -> float:
         """Built-in plans size themselves to the budget. Others might run for ever."""
         builtin = path.builtin and path["tuning"].source == "builtin"
-        return _UNLIMITED if builtin else self._job_limit
+        return UNLIMITED if builtin else self._job_limit
 
     def job_seconds(self, path: PlanPath) -> float:
-        return _UNLIMITED if self._vital else min(self.left, self.job_limit(path))
+        return UNLIMITED if self._vital else min(self.left, self.job_limit(path))
 
     def training_seconds(self, path: PlanPath, first: bool) -> float:
         """When a model should stop itself, so that it can still predict before it is killed."""

@@ -1,8 +1,8 @@
 """Puts a search together from its settings, and runs it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import asdict
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 from spio.core.budget import Budget
 from spio.core.evidence import Evidence
 from spio.core.journal import Journal
-from spio.core.plan import MODULES, Module, PlanPath
+from spio.core.plan import MODULES, Module, Plan, PlanPath
 from spio.core.profile import profile
 from spio.core.settings import SearchSettings, Settings
 from spio.core.task import Table, Task
@@ -30,22 +30,24 @@ from spio.llm_agent.planner import Planner
 from spio.llm_agent.prompter import Prompt
 from spio.llm_agent.ranking import rank
 from spio.llm_agent.repair import Repair
-from spio.modules.agent import Agent, Context, Review
+from spio.modules.agent import Agent, BuiltinAgent, Context, Review
 from spio.modules.earlier_agent import EarlierAgent
 from spio.modules.registry import BUILTIN_AGENTS, baseline_path
 from spio.modules.user_agent import UserAgent
 from spio.runtime.embeddings import LIBRARIES, embedder
 from spio.runtime.errors import InputError
 from spio.runtime.model import Model
-from spio.search import topology
+from spio.search import monotone, topology
 from spio.search.attribution import Attribution
 from spio.search.finalize import Finalizer
 from spio.search.loop import Loop
 from spio.search.paper import Paper
 from spio.search.race import Race
 from spio.search.result import SearchResult
+from spio.search.retraining import Retraining
 from spio.search.review import Reviewer
 from spio.search.scheduler import Capacity, Scheduler
+from spio.search.siblings import Siblings
 from spio.search.start import Start
 from spio.search.studies import Studies
 from spio.validators.gate import Gate
@@ -60,8 +62,10 @@ def search(
     task: Task, table: Table, settings: Settings, executor: Executor | None = None, **options: Any
 ) -> SearchResult:
     """The options are those of `set_up`. Ctrl-C gives the best model so far."""
-    executor = executor or _executor(settings)
-    with executor, set_up(task, table, settings, executor=executor, **options) as method:
+    with (
+        nullcontext(executor) if executor else executor_for(settings) as workers,
+        set_up(task, table, settings, executor=workers, **options) as method,
+    ):
         try:
             return method.run()
         except KeyboardInterrupt:
@@ -80,16 +84,21 @@ def set_up(
     finishing: float = 1.0,
     predict_rows: int = 0,
     executor: Executor,
-) -> Iterator[Loop | Paper]:
-    """It will leave `finishing` seconds of the budget, and time to predict `predict_rows` rows."""
+    siblings: Siblings | None = None,
+    retrain: bool = False,
+) -> Iterator[Loop | Paper | Retraining]:
+    """It will leave `finishing` seconds of the budget, and time to predict `predict_rows` rows.
+
+    With `retrain`, the members of the run `settings.start` are trained, and nothing is searched.
+    """
     metric, seed = get_metric(settings.metric, task.kind), settings.seed
     metric.check_target(table.y)
     start = Start.read(settings.start)
     start.hand_on(journal)
     if start.generated and settings.llm.provider == "none":
         journal.append("confinement", description=require_confinement(settings, journal, folder))
-    capacity = _capacity(settings, budget, journal, executor)
-    folds = make_folds(task, table, capacity.path_work, seed)
+    capacity = _capacity(settings, budget, journal, executor, siblings, retrain)
+    folds = siblings.folds if siblings else make_folds(task, table, capacity.path_work, seed)
     journal.append("layout", **asdict(capacity), race=folds.race, core=folds.core)
     refit = settings.refit or table.times is not None
     scheduler = Scheduler(budget, settings, folds, executor.jobs, capacity, finishing, refit)
@@ -112,10 +121,15 @@ def set_up(
 
     evidence.lead(baseline_path(context()))
     review = Reviewer(evidence, budget, journal) if settings.review else None
-    agents = _agents(settings, review, start)
+    agents = _agents(settings, review, [*start.chosen, *(siblings.leaders if siblings else ())])
+    if siblings and settings.search.rounds is None and siblings.settled(budget.seconds):
+        for module in agents.keys() & MODULES[:2]:
+            agents[module] = [a for a in agents[module] if not isinstance(a, BuiltinAgent)]
+    if task.monotone:
+        journal.warn(monotone.left_out(task, settings))
     order = partial(topology.order, settings.search.planner, seed, list(agents))
-    work = folder / "work"
-    trainer = Trainer(task, table, folds, metric, seed, executor, scheduler, journal, work)
+    stores = folder / "work", siblings.features if siblings else None
+    trainer = Trainer(task, table, folds, metric, seed, executor, scheduler, journal, *stores)
     with closing(trainer):
         evaluator = Evaluator(trainer, evidence, journal)
         evaluator.check_metric()
@@ -124,6 +138,9 @@ def set_up(
         finalizer = Finalizer(race, scheduler, settings, journal, predict_rows)
         studies = Studies(race, scheduler, journal, seed)
         parts = context, evidence, race, scheduler, finalizer, journal
+        if retrain:
+            yield Retraining(start, race, finalizer)
+            return
         if settings.llm.provider == "none" and not settings.llm.dry_run:
             yield Loop(agents, order, None, None, studies, *parts)
             return
@@ -135,7 +152,7 @@ def set_up(
         for module, others in agents.items():
             if module == "feature_engineering":
                 others.append(IdeaAgent(llm, repair, planner, IdeaTrial(evaluator, executor)))
-            else:
+            elif not (task.monotone and module == "model_selection"):
                 others.append(LLMAgent(module, llm, repair, planner))
 
         def guided(round: int) -> Iterator[Module]:
@@ -176,22 +193,31 @@ def _dry_run(
     return dry_run(prompts, len(prompts) + llm.settings.llm.rounds - 1, llm.settings)
 
 
-def _executor(settings: Settings) -> Executor:
+def executor_for(settings: Settings) -> Executor:
     jobs, memory_gb = settings.jobs, settings.budget.memory_gb
     if settings.launcher.name == "dask":
         return DaskExecutor(settings.launcher.address, jobs, memory_gb, settings.llm.unconfined)
     return LocalExecutor(jobs, memory_gb)
 
 
-def _capacity(settings: Settings, budget: Budget, journal: Journal, executor: Executor) -> Capacity:
+def _capacity(
+    settings: Settings,
+    budget: Budget,
+    journal: Journal,
+    executor: Executor,
+    siblings: Siblings | None,
+    retrain: bool,
+) -> Capacity:
     """A resumed run keeps its first attempt's, or its finished fits would be of no use."""
     for event in journal.earlier:
         if event["event"] == "layout":
             return Capacity(
                 **{key: event[key] for key in ("seconds", "speed", "jobs") if key in event}
             )
-    if settings.search.rounds is not None:
-        return Capacity(budget.seconds)
+    if settings.search.rounds is not None or retrain:
+        return Capacity(settings.budget.seconds)
+    if siblings:
+        return replace(siblings.capacity, seconds=budget.seconds)
     slow_start = budget.left < 0.7 * budget.seconds  # as after reading a large file
     seconds = max(round(budget.left), 0.2 * budget.seconds) if slow_start else budget.seconds
     return Capacity(seconds, measure_speed(executor), executor.jobs)
@@ -212,7 +238,9 @@ def _text_model(task: Task, settings: Settings, journal: Journal) -> str | None:
         return None
 
 
-def _agents(settings: Settings, review: Review | None, start: Start) -> dict[Module, list[Agent]]:
+def _agents(
+    settings: Settings, review: Review | None, earlier: list[Plan]
+) -> dict[Module, list[Agent]]:
     """For each module that is enabled, in the order of their turns."""
     agents: dict[Module, list[Agent]] = {}
     for module in MODULES:
@@ -221,7 +249,7 @@ def _agents(settings: Settings, review: Review | None, start: Start) -> dict[Mod
         if getattr(settings.modules, module).enabled:
             # Whatever wins a prefix's race is built on, so a user's plan could hide ours.
             both = [builtin, own] if module in MODULES[:2] else [own, builtin]
-            agents[module] = [EarlierAgent(module, start.chosen), *both]
+            agents[module] = [EarlierAgent(module, earlier), *both]
     return agents
 
 

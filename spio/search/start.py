@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from spio.core.journal import Event, Journal, read_events
-from spio.core.plan import Plan
+from spio.core.plan import Plan, PlanPath
 from spio.runtime.errors import InputError
 from spio.runtime.storage import check_format
 
@@ -15,6 +15,8 @@ class Start:
     chosen: tuple[Plan, ...] = ()  # the tuning plans of its members, with their ancestors
     trials: tuple[Event, ...] = ()
     fingerprint: str = ""  # of its table
+    members: tuple[tuple[PlanPath, float], ...] = ()  # with the settings that tuning gave them
+    stacked: bool = False
 
     @classmethod
     def read(cls, folder: str | None) -> Self:
@@ -23,22 +25,39 @@ class Start:
         file = Path(folder, "journal.jsonl").expanduser()
         events = read_events(file) if file.is_file() else []
         plans: dict[str, Plan] = {}
-        members, fingerprint = [], ""
+        members, fingerprint, stacked, params = [], "", False, {}
         for event in events:
             match event["event"]:
                 case "start":
                     check_format(file, event["format"])
                     fingerprint = event["fingerprint"]
                 case "plan":
-                    keys = "module", "name", "code", "rationale", "baseline", "source", "selects"
+                    keys: tuple[str, ...] = (
+                        "module",
+                        "name",
+                        "code",
+                        "rationale",
+                        "baseline",
+                        "source",
+                    )
+                    keys += "selects", "shared"
                     facts = {key: event[key] for key in keys if key in event}
                     plans[event["id"]] = Plan(**facts, parent=plans.get(event["parent"]))
+                case "fold":
+                    params[event["path"]] = event["params"]
+                case "stacking":
+                    stacked = event["kept"]
                 case "chosen":
                     members = event["members"]
         if not members:
             raise InputError(f"start={folder} holds no run with a model. Give a run's folder.")
         chosen = tuple(plans[member["plans"]["tuning"]] for member in members)
-        return cls(chosen, tuple(e for e in events if e["event"] == "trial"), fingerprint)
+        paths = tuple(
+            (PlanPath(last.lineage, params[member["path"]]), member["weight"])
+            for last, member in zip(chosen, members, strict=True)
+        )
+        trials = tuple(event for event in events if event["event"] == "trial")
+        return cls(chosen, trials, fingerprint, paths, stacked)
 
     @property
     def generated(self) -> bool:

@@ -13,7 +13,7 @@ from spio.runtime.errors import InputError
 from spio.runtime.io.dates import read_dates
 from spio.runtime.io.numerals import to_number
 from spio.runtime.io.options import Spelling
-from spio.runtime.io.writing import write_csv
+from spio.runtime.io.writing import write_table
 
 WORDS = [
     "oak",
@@ -79,7 +79,7 @@ def test_any_dialect_round_trips(seed, saved, prepared):
         for name in makers:
             assert [None if pd.isna(value) else value for value in X[name]] == table[name]
     out = path.with_name("out.csv")
-    write_csv(data.schema.predictions_frame(None, data.table.y), out)
+    write_table(data.schema.predictions_frame(None, data.table.y), out)
     with out.open(encoding="utf-8", newline="") as file:
         assert [row[0] for row in csv.reader(file)] == ["label", *table["label"]]
 

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from spio.data.submission import Submission
 from spio.runtime.errors import InputError
-from spio.runtime.io.writing import write_csv
+from spio.runtime.io.writing import write_table
 from spio.runtime.schema import Schema
 
 
@@ -82,7 +82,7 @@ def test_labelled_rows(orchard, prepared, mentions):
 
 def test_probabilities_are_named_by_label(orchard, prepared, capfd):
     schema = prepared(orchard.assign(ripe=orchard.ripe.replace("ready", "mûr"))).schema
-    write_csv(schema.predictions_frame(np.array([[0.25, 0.75]]), np.array([1]), True), None)
+    write_table(schema.predictions_frame(np.array([[0.25, 0.75]]), np.array([1]), True), None)
     assert capfd.readouterr().out == "green,mûr\n0.25,0.75\n"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from spio.output.report import curves
+from spio.output import curves
 from spio.output.report.verdict import comparison, trust
 
 

@@ -1,6 +1,7 @@
 from dataclasses import fields, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from spio.core.budget import Allowance
@@ -15,7 +16,8 @@ from spio.modules.feature_engineering.columns import Columns
 from spio.modules.feature_engineering.ideas import IDEAS
 from spio.modules.registry import baseline_path
 from spio.modules.template import render
-from spio.runtime.pipeline import Labels, Recipe, engineered, fit_prefix
+from spio.runtime.few_rows import FewRows
+from spio.runtime.pipeline import Labels, Recipe, apply_prefix, apply_to_few, engineered, fit_prefix
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +60,13 @@ def made_of(context_for):
         recipe = Recipe(task.kind, len(task.classes), "rmse", task.columns, 0, steps)
         prefix, frames = fit_prefix(recipe, table.X, Labels(table.y, times=table.times))
         schema = replace(data.schema, originals=originals_asked([code], task.columns))
-        return frames["feature_engineering"], lambda new: engineered(prefix, schema.conform(new)[0])
+
+        def of_new(new):
+            X = schema.conform(new)[0]
+            few = apply_to_few(prefix, {}, X[:1], FewRows.of(X[:1]))
+            pd.testing.assert_frame_equal(few, apply_prefix(prefix, X)[:1], atol=1e-5)
+            return engineered(prefix, X)
+
+        return frames["feature_engineering"], of_new
 
     return make

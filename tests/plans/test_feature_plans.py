@@ -16,7 +16,8 @@ from spio.modules.feature_engineering.patterns import parts_of
 from spio.modules.feature_engineering.plans.effects import TargetEffects
 from spio.modules.feature_engineering.plans.strings import StringParts
 from spio.modules.template import render
-from spio.runtime.pipeline import Labels, Recipe, apply_prefix, fit_prefix
+from spio.runtime.few_rows import FewRows
+from spio.runtime.pipeline import Labels, Recipe, apply_prefix, apply_to_few, fit_prefix
 from spio.runtime.source import declared
 from spio.runtime.text import TEXT
 
@@ -115,6 +116,12 @@ def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
     whole = apply_prefix(prefix, X.iloc[:40])
     alone = pd.concat([apply_prefix(prefix, X.iloc[[i]]) for i in (0, 7)], ignore_index=True)
     pd.testing.assert_frame_equal(alone, whole.iloc[[0, 7]].reset_index(drop=True), atol=1e-5)
+    odd = X.iloc[:3].assign(floor=99.0, **{HOSTILE: pd.array(["new"] * 3, TEXT)})
+    odd = pd.concat([X.iloc[:40], odd, X.iloc[:1].mask(lambda row: row.notna())], ignore_index=True)
+    whole = apply_prefix(prefix, odd)
+    for rows in ([0], [7, 8, 9], [40], [43], [41, 43, 2]):
+        few = apply_to_few(prefix, {}, odd.iloc[rows], FewRows.of(odd.iloc[rows]))
+        pd.testing.assert_frame_equal(few, whole.iloc[rows].reset_index(drop=True), atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -70,11 +70,30 @@ def fitted(context):
 def test_each_family_learns_each_task(fitted, name, classes):
     (X, y), (new, truth) = rows(240, classes, 0), rows(200, classes, 1)
     new.loc[0, "colour"] = "never seen"
-    predictions = fitted(name, X, Labels(y), classes).predict(new)
+    model = fitted(name, X, Labels(y), classes)
+    predictions = model.predict(new)
     if classes:
         assert (predictions.argmax(axis=1) == truth).mean() > 0.8
     else:
         assert np.std(predictions - truth) < 0.35 * truth.std()
+    np.testing.assert_allclose(model.predict(new[:5]), predictions[:5], rtol=1e-5, atol=1e-6)
+
+
+def test_a_model_that_needs_its_categories_gets_them_whatever_it_declares(context):
+    plan = """
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+FEW_ROWS = True
+
+def build(task):
+    return make_pipeline(make_column_transformer((OneHotEncoder(), ["colour"])), Ridge())
+"""
+    X, y = rows(100, 0, 0)
+    model = trained(plan, context(X, y, 0).task, X, Labels(y), {})
+    np.testing.assert_allclose(model.predict(X[:3]), model.predict(X)[:3])
 
 
 @pytest.mark.parametrize("name", NAMES)

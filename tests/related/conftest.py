@@ -117,7 +117,9 @@ def spoil_the_future():
         for name, time in (("orders", "placed"), ("lines", "packed")):
             past, future = (tables[name][(tables[name][time] < cutoff) == b] for b in (True, False))
             future = future.sample(frac=rng.choice([0, 0.5, 2]), replace=True, random_state=seed)
-            future = pd.DataFrame({n: rng.permutation(c.to_numpy(copy=True)) for n, c in future.items()})
+            future = pd.DataFrame(
+                {n: rng.permutation(c.to_numpy(copy=True)) for n, c in future.items()}
+            )
             future.loc[rng.random(len(future)) < 0.3, time] = cutoff
             spoilt[name] = pd.concat([past, future.astype(past.dtypes)]).sample(
                 frac=1, random_state=seed

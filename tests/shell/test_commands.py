@@ -13,25 +13,13 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from spio.cli import COMMANDS, dispatch
-from spio.cli.progress import Display
-from spio.cli.terminal import number
+from spio.cli import COMMANDS
 from spio.core.settings import Settings
 from spio.core.settings.keys import all_keys
+from spio.output.progress import Display
+from spio.output.terminal import number
 
 QUICK = ["search.rounds=1", "modules.candidates=0"]
-
-
-@pytest.fixture
-def call(capsys, tmp_path, monkeypatch):
-    """A command in this process: its status, standard output and standard error."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        status = dispatch([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_help_imports_no_library(spio_environment):

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
+FEW_ROWS = True  # a few rows may come as a quicker stand-in for a DataFrame
+
 
 class Step(TransformerMixin, BaseEstimator):
     """A transformer from frame to frame."""
@@ -19,7 +21,9 @@ class Step(TransformerMixin, BaseEstimator):
 
 
 def with_columns(X: pd.DataFrame, new: dict[str, Any]) -> pd.DataFrame:
-    fresh = {name: values for name, values in new.items() if name not in X.columns}
+    fresh = {name: values for name, values in new.items() if name not in X}
+    if not isinstance(X, pd.DataFrame):
+        return X.assign(**fresh)
     return pd.concat([X, pd.DataFrame(fresh, index=X.index)], axis=1)
 
 

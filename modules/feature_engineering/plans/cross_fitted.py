@@ -20,6 +20,11 @@ class CrossFitted(Step):
         return self
 
     def targets(self, y: Any) -> np.ndarray:
+        """In a run of several targets, all of them."""
+        several = getattr(self.task, "targets", None)
+        return self.own_targets(y) if several is None else several
+
+    def own_targets(self, y: Any) -> np.ndarray:
         return target_columns(y, self.task.n_classes)[:, :8]
 
     def weights(self, rows: int) -> np.ndarray:

@@ -23,7 +23,7 @@ class Crosses(CrossFitted):
     """Gives the effect of all those groups together, and the target's mean in the strongest."""
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        targets, weights, splits = self.targets(y)[:, :3], self.weights(len(X)), self.splits()
+        targets, weights, splits = self.own_targets(y)[:, :3], self.weights(len(X)), self.splits()
         inputs, labels = tree_inputs(X[COVARIATES])
         left = [residuals(inputs[fit], labels, targets[fit], weights[fit]) for fit, _ in splits]
         sample = slice(None, None, len(X) // 20_000 + 1)

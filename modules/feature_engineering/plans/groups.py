@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...common.plans.step import Step, with_columns
+from .lookup import places_in
 
 
 class GroupStatistics(Step):
@@ -20,7 +21,10 @@ class GroupStatistics(Step):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         own = pd.DataFrame(self.amounts(X), index=X.index)
-        self.totals_ = {key: own.groupby(X[key]).sum() for key in self.keys}
+        totals = {key: own.groupby(X[key]).sum() for key in self.keys}
+        self.levels_ = {key: frame.index for key, frame in totals.items()}
+        unseen = np.zeros(own.shape[1])
+        self.totals_ = {key: np.vstack([frame, unseen]) for key, frame in totals.items()}
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
@@ -37,11 +41,11 @@ class GroupStatistics(Step):
     def described(self, X: pd.DataFrame, own: Any) -> pd.DataFrame:
         new = {}
         for key, totals in self.totals_.items():
-            cells, unseen = X[key], np.zeros(totals.shape[1])
-            others = np.vstack([totals, unseen])[totals.index.get_indexer(cells)] - own
+            cells = X[key]
+            others = totals[places_in(self.levels_[key], cells)] - own
             others[cells.array.isna()] = np.nan
             new[f"{key} count"] = others[:, 0]
-            sums, counts = np.split(others[:, 1:], 2, axis=1)
-            means = sums / np.where(counts > 0, counts, np.nan)
-            new |= {f"{name} mean by {key}": means[:, i] for i, name in enumerate(self.values)}
+            for at, name in enumerate(self.values, 1):
+                sums, counts = others[:, at], others[:, at + len(self.values)]
+                new[f"{name} mean by {key}"] = sums / np.where(counts > 0, counts, np.nan)
         return with_columns(X, new)

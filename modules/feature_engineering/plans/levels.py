@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .lookup import places_in
+
 
 class Levels:
     """Numbers the values that each key has in the training rows. A key is a list of columns."""
@@ -18,7 +20,7 @@ class Levels:
     def codes(self, X: pd.DataFrame) -> list[np.ndarray]:
         """An unseen value gets -1."""
         pairs = zip(self.levels, self.combinations(X), strict=True)
-        return [levels.get_indexer(numbers) for levels, numbers in pairs]
+        return [places_in(levels, numbers) for levels, numbers in pairs]
 
     def one_hot(self, by_key: list[np.ndarray], count: int) -> Any:
         """From the `codes` of so many rows."""
@@ -30,7 +32,7 @@ class Levels:
 
     def combinations(self, X: pd.DataFrame) -> list[np.ndarray]:
         """For each key, a number that stands for each row's values."""
-        places = {name: 1 + values.get_indexer(X[name]) for name, values in self.values.items()}
+        places = {name: 1 + places_in(values, X[name]) for name, values in self.values.items()}
         found = []
         for key in self.keys:
             found.append(np.zeros(len(X), "int64"))

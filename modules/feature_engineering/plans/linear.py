@@ -47,8 +47,12 @@ class Linear(CrossFitted):
     def blocks(self, X: pd.DataFrame, texts: list) -> list:
         lists = [hashed_items(X[name], separator) for name, separator in SEPARATORS.items()]
         splines = [hats(moments(X[name]), knots) for name, knots in self.knots_.items()]
-        labels = self.levels_.one_hot(self.levels_.codes(X), len(X))
-        return [*texts, *lists, sparse.hstack([0.7 * labels, *splines], "csr")]
+        levels = zip(self.levels_.codes(X), self.levels_.levels, strict=True)
+        labels = [
+            (codes.clip(0)[:, None], 0.7 * (codes >= 0)[:, None], len(known))
+            for codes, known in levels
+        ]
+        return [*texts, *lists, side_by_side([*labels, *splines], len(X))]
 
     def named(self, X: pd.DataFrame, blocks: list, score: Callable) -> pd.DataFrame:
         ends = np.cumsum([block.shape[1] for block in blocks])
@@ -72,13 +76,20 @@ def knots_of(values: np.ndarray) -> np.ndarray:
     return np.unique(np.quantile(known, np.linspace(0.005, 0.995, 6)) if len(known) else 0.0)
 
 
-def hats(values: np.ndarray, knots: np.ndarray) -> Any:
+def hats(values: np.ndarray, knots: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """A linear spline: each value is shared between the knots beside it. Blanks have a column."""
     place = np.where(np.isnan(values), len(knots), np.interp(values, knots, np.arange(len(knots))))
-    below = place.astype(int)
-    shares, columns = np.c_[1 + below - place, place - below], np.c_[below, below + 1]
-    parts = shares.ravel(), columns.ravel(), np.arange(len(values) + 1) * 2
-    return sparse.csr_matrix(parts, shape=(len(values), len(knots) + 2), dtype="float32")
+    columns = place.astype(int)[:, None] + [0, 1]
+    return columns, 1 - np.abs(columns - place[:, None]), len(knots) + 2
+
+
+def side_by_side(blocks: list[tuple[np.ndarray, np.ndarray, int]], rows: int) -> Any:
+    """One sparse matrix, from each block's columns and values in every row, and its width."""
+    columns, values, widths = zip((np.zeros((rows, 0), int),) * 2 + (0,), *blocks, strict=True)
+    starts = np.cumsum([0, *widths])
+    places = np.hstack([own + start for own, start in zip(columns, starts, strict=False)])
+    parts = np.hstack(values).ravel(), places.ravel(), np.arange(rows + 1) * places.shape[1]
+    return sparse.csr_matrix(parts, shape=(rows, starts[-1]), dtype="float32")
 
 
 def build(task: Any) -> Linear:

@@ -21,7 +21,7 @@ class Places(CrossFitted):
     """The neighbours' mean target, and their mean residual once the covariates are allowed for."""
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        targets, weights = self.targets(y)[:, :3], self.weights(len(X))
+        targets, weights = self.own_targets(y)[:, :3], self.weights(len(X))
         matrix, labels = tree_inputs(X[COVARIATES])
         points = [on_globe(X, place) for place in PLACES]
         self.squeeze_ = [np.cos(np.radians(X[latitude].mean())) for latitude, _ in PLACES]

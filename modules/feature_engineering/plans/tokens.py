@@ -1,6 +1,7 @@
 """Texts as sparse TF-IDF vectors."""
 
 import zlib
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.preprocessing import normalize
+from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l2
 
 BITS = 20  # of a term's hash
 
@@ -32,13 +33,22 @@ class TfIdf:
         return self.weighted(counts)[codes]
 
     def transform(self, cells: pd.Series) -> Any:
+        if len(cells) == 1 and isinstance(text := cells.array[0], str):
+            return self.weighted(counts_of_one(text, self.longest, self.head))
         counts, codes = self.counts(cells)
         return self.weighted(counts)[codes]
 
     def weighted(self, counts: Any) -> Any:
-        matrix = counts[:, self.terms_]
+        if counts.shape[0] > 1:
+            matrix = counts[:, self.terms_]
+        else:  # which spares a pass over all the hashes
+            places = np.searchsorted(self.terms_, counts.indices).clip(max=len(self.terms_) - 1)
+            known = self.terms_[places] == counts.indices
+            parts = counts.data[known], places[known], np.r_[0, known.cumsum()][counts.indptr]
+            matrix = sparse.csr_matrix(parts, shape=(counts.shape[0], len(self.terms_)))
         matrix.data = (1 + np.log(matrix.data)) * self.rarity_[matrix.indices]
-        return normalize(matrix, copy=False)
+        inplace_csr_row_normalize_l2(matrix)
+        return matrix
 
     def counts(self, cells: pd.Series) -> tuple[Any, np.ndarray]:
         """A row for each distinct text, and which of them each cell has."""
@@ -57,6 +67,12 @@ class TfIdf:
             starts = np.cumsum([0, *map(len, heads)])
             counts += runs_of(np.frombuffer(b"".join(heads), "uint8"), starts, [3, 4, 5])
         return counts, codes
+
+
+@lru_cache(maxsize=8)
+def counts_of_one(text: str, longest: int, head: int) -> Any:
+    """Each of a model's fits asks for the same."""
+    return TfIdf(longest, head).counts(pd.Series([text]))[0]
 
 
 def runs_of(symbols: np.ndarray, starts: np.ndarray, lengths: list[int]) -> Any:

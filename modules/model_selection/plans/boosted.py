@@ -13,6 +13,7 @@ from .target_scale import TargetScale
 LEARNS = ("rounds_times_rate",)
 QUICK = {"rounds_times_rate": 1.0, "learning_rate": 0.1}
 RAW_SCORES = "raw_scores"  # no other method predicts with `booster_`, so it may be sped up
+FEW_ROWS = True  # a few new rows may come as one block of numbers, with no names
 
 
 class Boosted(Learner):
@@ -27,6 +28,7 @@ class Boosted(Learner):
         start, task = time.perf_counter(), self.task
         self.scale_ = None if task.n_classes else TargetScale(y)
         matrix, self.categorical_ = as_matrix(X)
+        self.signs_ = [getattr(task, "monotone", {}).get(name, 0) for name in X.columns]
         target = self.scale_.forward(y) if self.scale_ else y
         data = matrix, target, unit_weights(sample_weight, len(y))
         seconds = self.round_seconds(*X.shape) * (task.n_classes if task.n_classes > 2 else 1)

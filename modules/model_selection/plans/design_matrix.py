@@ -5,6 +5,8 @@ import pandas as pd
 
 from .learner import as_matrix
 
+FEW_ROWS = True  # a few new rows may come as one block of numbers, with no names
+
 
 class DesignMatrix:
     """Standardised quantities, flags for blanks, one-hot categories and, optionally, ramps.

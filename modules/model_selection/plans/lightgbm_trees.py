@@ -13,6 +13,7 @@ from .boosted import Boosted
 FIT_SECONDS = 0.5
 LEAVES = 15
 LEAF_ROWS = 20
+MONOTONE = True
 
 SPACE = {
     "num_leaves": {"low": 3, "high": 256, "log": True},
@@ -49,8 +50,11 @@ class LightGBM(Boosted):
         if task.n_classes > 2:
             settings |= {"objective": "multiclass", "num_class": task.n_classes}
         else:
-            regression = "l1" if task.metric == "mae" else "l2"
+            # Absolute error sets each leaf to a median, which no constraint reaches.
+            regression = "l1" if task.metric == "mae" and not any(self.signs_) else "l2"
             settings["objective"] = "binary" if task.n_classes else regression
+        if any(self.signs_):
+            settings["monotone_constraints"] = self.signs_
         # Of a handful of columns, a tree needs all; there, each split draws its own share instead.
         if columns < 20:
             settings["feature_fraction_bynode"] = settings.pop("feature_fraction")

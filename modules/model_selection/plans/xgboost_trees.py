@@ -13,6 +13,7 @@ from .boosted import Boosted
 
 FIT_SECONDS = 1.5
 DEPTH = 5
+MONOTONE = True
 
 SPACE = {
     "max_depth": {"low": 2, "high": 9},
@@ -43,8 +44,10 @@ class XGBoost(Boosted):
             settings |= {"objective": "multi:softprob", "num_class": task.n_classes}
         elif task.n_classes:
             settings["objective"] = "binary:logistic"
-        elif task.metric == "mae":
+        elif task.metric == "mae" and not any(self.signs_):  # no constraint reaches its medians
             settings["objective"] = "reg:absoluteerror"
+        if any(self.signs_):
+            settings["monotone_constraints"] = str(tuple(self.signs_))
         settings |= {"learning_rate": rate, "max_cat_to_onehot": 12, "verbosity": 0}
         return xgboost.Booster(settings | {"seed": task.seed, "nthread": task.threads}, matrices)
 

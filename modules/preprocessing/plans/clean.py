@@ -7,6 +7,8 @@ from typing import Any
 
 from sklearn.preprocessing import FunctionTransformer
 
+FEW_ROWS = True
+
 
 def build(task: Any) -> FunctionTransformer:
     return FunctionTransformer()

@@ -24,8 +24,9 @@ def columns() -> list[str]:
 
 def with_example(data: DataSettings) -> DataSettings:
     """The path stays unset, so that config.yaml does not depend on where spio is installed."""
-    if data.target is None:
+    if data.target is None and not data.targets:
         return replace(data, target=TARGET, description=data.description or DESCRIPTION)
-    if data.target not in columns():
-        raise InputError(f"Which table has the column '{data.target}'? Add data.path=FILE.")
+    for name in data.targets or [data.target or ""]:
+        if name not in columns():
+            raise InputError(f"Which table has the column '{name}'? Add data.path=FILE.")
     return data

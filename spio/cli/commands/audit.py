@@ -3,7 +3,7 @@
 import textwrap
 from typing import Any
 
-from spio.cli.terminal import number, plain
+from spio.output.terminal import number, plain
 
 HELP = """
 usage: spio audit script=FILE data.path=FILE data.target=COLUMN [out=FILE.json] [KEY=VALUE ...]

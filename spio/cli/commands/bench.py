@@ -14,9 +14,9 @@ from spio.bench.runners import run_locally
 from spio.bench.summary import write_summary
 from spio.bench.sweep import Launcher, Progress, sweep
 from spio.cli.grid import SweepKeys, bench_cells, fit_cells
-from spio.cli.terminal import complain, number, plain, table, warn
 from spio.core.settings.limits import check_launcher
 from spio.output.lock import fresh_folder
+from spio.output.terminal import complain, number, plain, table, warn
 from spio.runtime.errors import InputError
 
 HELP = """

@@ -3,10 +3,10 @@
 import sys
 
 from spio.cli.config import parse
-from spio.cli.terminal import plain, table, warn
 from spio.core.journal import Event
 from spio.core.settings.files import with_policy
 from spio.grace.study import SCRIPTED, SCRIPTED_NOTE, StudySettings, rounded, study
+from spio.output.terminal import plain, table, warn
 
 HELP = """
 usage: spio episodes regime=NAME[,NAME] suite=NAME out=DIR [KEY=VALUE ...]

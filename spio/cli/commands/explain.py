@@ -8,7 +8,6 @@ import pandas as pd
 from spio.api import example
 from spio.cli.config import parse
 from spio.cli.run_arguments import RunArguments, check_out, placed
-from spio.cli.terminal import number, plain, table, warn
 from spio.core.settings import Settings
 from spio.core.settings.data import RowsSettings, read_options
 from spio.core.settings.keys import build
@@ -18,6 +17,7 @@ from spio.output.explain.importance import is_training_table, measure_importance
 from spio.output.explain.permutation import Importance, NotMeasured
 from spio.output.explain.rows import explain_row
 from spio.output.run_folder import Run
+from spio.output.terminal import number, plain, table, warn
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
 from spio.runtime.io.writing import write_table

@@ -1,8 +1,12 @@
 """`spio fit`."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from spio.cli import seconds_since_start
+
+if TYPE_CHECKING:
+    from spio.core.settings import Settings
 
 HELP = """
 usage: spio fit [data.path=FILE data.target=COLUMN] [KEY=VALUE ...]
@@ -15,12 +19,14 @@ With no table, it fits one that comes with spio (Palmer penguins).
 The table
   data.path=FILE            CSV, TSV, Parquet, Excel, JSON or ARFF
   data.target=COLUMN        the column to predict
+  data.targets=A,B          several, in one run
   data.test=FILE            rows to predict into submission.csv
   data.task=KIND            binary, multiclass or regression (inferred)
   data.positive=LABEL       of two classes, the one that f1 and the like are about
   data.drop=[A,B]           columns to leave out
   data.keep=[A,B]           columns to keep although they look like a leak or an identifier
   data.types.COLUMN=KIND    numeric, boolean, categorical, date, text or identifier
+  data.monotone.COLUMN=WAY  increasing or decreasing: the prediction never goes against it
   data.group=COLUMN         rows of one group stay on one side of every split
   data.time=COLUMN          validate on later rows only
   data.gap=28d              training rows end this long before validation rows begin
@@ -62,6 +68,7 @@ The run
   resume=false              true continues the run in `out`
   start=DIR                 begin from that run's plans and tuning, on its table or the one given
   launcher=local            dask spreads the fit over a cluster; launcher.address=URL joins one
+  tracker=mlflow            log the settings, scores, report and model to MLflow
   config=FILE               start from a YAML file of settings, such as a run's config.yaml
   jobs=N, seed=0            all cores unless set
   -m KEY=A,B                a sweep: one run for each combination
@@ -85,20 +92,24 @@ def run(overrides: list[str]) -> int:
 
     from spio.cli.config import fit_settings
 
-    settings = fit_settings(overrides)
+    return fit_and_show(fit_settings(overrides))
 
+
+def fit_and_show(settings: "Settings", retrain: bool = False) -> int:
     from spio.api.fit import fit
     from spio.api.interrupts import Interrupted
     from spio.cli.closing import closing_summary, command
-    from spio.cli.progress import display
-    from spio.cli.terminal import complain, plain
     from spio.llm_agent.dry_run import DryRun
+    from spio.output.progress import display
+    from spio.output.terminal import complain, plain
     from spio.search.result import NoModel
 
     try:
         with display(settings.review or settings.llm.provider == "manual") as shown:
             shown.reading(settings.data.path)
-            finished = fit(settings, spent=seconds_since_start(), listeners=[shown])
+            finished = fit(
+                settings, spent=seconds_since_start(), listeners=[shown], retrain=retrain
+            )
     except DryRun as shown_instead:
         print("\n".join(map(plain, str(shown_instead).split("\n"))))
         return 0
@@ -109,7 +120,7 @@ def run(overrides: list[str]) -> int:
         print(closing_summary(interruption.run))
         return 130
     except KeyboardInterrupt:
-        if shown.out is None:
+        if shown.out is None or retrain:
             raise
         again = command("fit", f"out={shown.out}", "resume=true")
         complain(f"Interrupted before a model was saved. To go on: {again}")

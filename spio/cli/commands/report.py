@@ -3,11 +3,11 @@
 from spio.cli.commands.explain import measure
 from spio.cli.config import parse
 from spio.cli.run_arguments import RunArguments
-from spio.cli.terminal import plain, warn
 from spio.output.explain.importance import write_importance
 from spio.output.explain.permutation import NotMeasured
 from spio.output.report import write_report
 from spio.output.run_folder import Run
+from spio.output.terminal import plain, warn
 from spio.runtime.errors import InputError
 
 HELP = """
@@ -26,9 +26,10 @@ Loading a run executes its code: use only runs that you trust.
 
 def run(overrides: list[str]) -> int:
     given = parse(overrides, RunArguments)
-    stored, why = Run.open(given.run), ""
+    stored, why = Run.open(given.run, several=True), ""
     try:
-        write_importance(stored.folder, measure(stored, given.data))
+        for part in stored.parts:
+            write_importance(part.folder, measure(part, given.data))
     except NotMeasured as error:
         why = str(error)
         if given.data.path is not None:

@@ -4,7 +4,7 @@ import json
 import math
 from typing import TYPE_CHECKING
 
-from spio.cli.terminal import number, plain, table
+from spio.output.terminal import number, plain, table
 
 if TYPE_CHECKING:
     from spio.api.trial import Trial

@@ -73,3 +73,4 @@ class Settings:
     resume: bool = False
     start: str | None = None  # the folder of a run to begin from
     launcher: LauncherSettings = field(default_factory=LauncherSettings)
+    tracker: str | None = None  # "mlflow"

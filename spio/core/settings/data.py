@@ -39,12 +39,14 @@ class RowsSettings(ReadSettings):
 @dataclass
 class DataSettings(ReadSettings):
     target: str | None = None
+    targets: list[str] = field(default_factory=list)  # in place of `target`
     test: str | None = None
     task: str | None = None
     positive: str | None = None  # of two classes
     drop: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)
+    monotone: dict[str, str] = field(default_factory=dict)  # "increasing" or "decreasing"
     group: str | None = None
     time: str | None = None
     weight: str | None = None

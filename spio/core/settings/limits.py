@@ -7,6 +7,7 @@ from spio.core.settings import LauncherSettings, Settings
 from spio.core.settings.keys import build
 from spio.core.settings.llm import PROVIDERS, SHARES
 from spio.runtime.errors import InputError
+from spio.runtime.monotone import DIRECTIONS
 from spio.runtime.phrases import did_you_mean
 
 
@@ -18,6 +19,9 @@ def check_settings(settings: Settings) -> None:
     one_of("search.planner", settings.search.planner, ["fixed", "guided", "random"])
     one_of("preset", settings.preset, ["paper"])
     one_of("data.task", settings.data.task, ["binary", "multiclass", "regression"])
+    one_of("tracker", settings.tracker, ["mlflow"])
+    for name, direction in settings.data.monotone.items():
+        one_of(f"data.monotone.{name}", direction, DIRECTIONS)
     if not 0 <= settings.data.holdout < 1:
         raise InputError(
             f"data.holdout is a share of the rows, from 0 to below 1, not "
@@ -49,6 +53,12 @@ def _check_combinations(settings: Settings) -> None:
         raise InputError("llm.dry_run=true shows a new run's prompts. Leave out resume=true.")
     if settings.start is not None and settings.preset == "paper":
         raise InputError("preset=paper plans afresh, so it cannot take start=.")
+    if settings.data.targets and settings.data.target is not None:
+        raise InputError("Give data.target or data.targets, not both.")
+    if settings.data.monotone and settings.preset == "paper":
+        raise InputError(
+            "preset=paper has an LLM write each model, so it cannot keep data.monotone."
+        )
     if settings.optimizer.rank > 1 and settings.optimizer.name != "s":
         raise InputError("optimizer.rank picks a single path. Add optimizer=s.")
     for asked, name in [

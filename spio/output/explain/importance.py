@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from spio.core.task import Table
 from spio.harness.metrics import get_metric
+from spio.output.explain.effects import Effect
 from spio.output.explain.permutation import LONGEST, Importance, NotMeasured, permutation_importance
 from spio.output.run_folder import Run
 from spio.runtime.atomic import write_atomically
@@ -58,7 +59,8 @@ def measure_check(run: Run, model: Model, table: Table, deadline: float) -> Impo
 
 def write_importance(folder: Path, importance: Importance) -> None:
     table = importance.table.astype(object).where(importance.table.notna(), None)
-    content = {"where": importance.where, "columns": table.to_dict("records")}
+    content: dict[str, Any] = {"where": importance.where, "columns": table.to_dict("records")}
+    content["effects"] = [asdict(effect) for effect in importance.effects]
     write_atomically(folder / FILE, json.dumps(content, indent=1) + "\n")
 
 
@@ -67,7 +69,8 @@ def read_importance(folder: Path) -> Importance | None:
     try:
         content = json.loads((folder / FILE).read_bytes())
         types = {"column": "str", "importance": "float", "spread": "float"}
-        return Importance(pd.DataFrame(content["columns"]).astype(types), content["where"])
+        effects = tuple(Effect(**effect) for effect in content.get("effects", ()))
+        return Importance(pd.DataFrame(content["columns"]).astype(types), content["where"], effects)
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

@@ -3,11 +3,14 @@
 import math
 import time
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spio.harness.metrics import Metric
+from spio.output.explain.effects import Effect, effect_of
 from spio.runtime.model import Model
 from spio.runtime.pipeline import Labels, owners
 from spio.runtime.related.declaration import name_of
@@ -18,6 +21,7 @@ _SENT_ROWS = 5_000
 _SENT_CELLS = 2_000_000
 _ENOUGH_ROWS = 100
 _BLOCKS = 5
+_EFFECTS = 6
 LONGEST = 3_600.0  # seconds, after which a plan is taken to hang
 
 
@@ -29,6 +33,7 @@ class NotMeasured(Exception):
 class Importance:
     table: pd.DataFrame  # column, importance, spread; the most important first
     where: str  # the rows and the model behind the figures, in words
+    effects: tuple[Effect, ...] = ()  # of the leading columns
 
 
 def permutation_importance(
@@ -46,36 +51,19 @@ def permutation_importance(
 
     `where` describes the rows, and follows their number: "120 " + "rows of test.csv".
     """
-    limit = LONGEST if seconds is None else seconds
-    deadline = time.monotonic() + limit
+    deadline = time.monotonic() + (LONGEST if seconds is None else seconds)
     count = min(_SENT_ROWS, max(500, _SENT_CELLS // X.shape[1]))
     sent = np.random.default_rng(seed).permutation(len(X))[:count]
-    arguments = {
-        "model": model,
-        "X": model.embedded(X.iloc[sent]),
-        "seed": seed,
-        "threads": threads,
-    }
-    job = Job(
-        "spio.output.explain.shuffling:shuffled_predictions",
-        {**arguments, "seconds": None if seconds is None else 0.7 * seconds},
-        seconds=0.9 * limit,
-        confined=model.generated,
-    )
-    with LocalExecutor(1) as workers:
-        outcome = workers.run(job)
-    if isinstance(outcome, Stopped):
-        late = outcome.cause == "timeout"
-        raise NotMeasured("there was not enough time" if late else outcome.reason)
-    rows = sent[outcome.value["rows"]]
+    shuffled = _shuffled(model, X.iloc[sent], seed, threads, seconds)
+    rows = sent[shuffled["rows"]]
     if len(rows) < min(_ENOUGH_ROWS, len(X)):
         raise NotMeasured("there was not enough time")
-    scorer = _Worsening(metric, labels, rows, outcome.value["predictions"], model, deadline)
+    scorer = _Worsening(metric, labels, rows, shuffled["predictions"], model, deadline)
     drops = scorer.drops(np.arange(len(rows)))
     if not np.isfinite(drops).any():
         raise NotMeasured(f"{metric.name} is not defined on these rows")
     measured = pd.DataFrame(
-        {"importance": drops, "spread": scorer.spreads()}, index=outcome.value["columns"]
+        {"importance": drops, "spread": scorer.spreads()}, index=shuffled["columns"]
     )
     table = (
         pd.DataFrame({"column": X.columns.map(name_of)})
@@ -83,7 +71,39 @@ def permutation_importance(
         .join(measured)
     )
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-    return Importance(table, f"{len(np.unique(rows)):,} {where}")
+    moved = dict(zip(shuffled["columns"], shuffled["predictions"][1:], strict=True))
+    places = {name_of(name): at for at, name in enumerate(X.columns)}
+    leading = (places[name] for name in table["column"][table["importance"] > 0])
+    donors, before = sent[shuffled["donors"]], shuffled["predictions"][0]
+    effects = (effect_of(X.iloc[donors, at], before, moved[at]) for at in leading)
+    shown = tuple(islice(filter(None, effects), _EFFECTS))
+    return Importance(table, f"{len(np.unique(rows)):,} {where}", shown)
+
+
+def sensitivity(model: Model, X: pd.DataFrame) -> pd.Series:
+    """How far shuffling each column moves the predictions, squared. It needs no labels."""
+    shuffled = _shuffled(model, X, 0, 1, None)
+    moves = (shuffled["predictions"][1:] - shuffled["predictions"][0]) ** 2
+    names = X.columns[shuffled["columns"]].map(name_of)
+    return pd.Series(moves.reshape(len(moves), -1).mean(axis=1), names)
+
+
+def _shuffled(
+    model: Model, X: pd.DataFrame, seed: int, threads: int, seconds: float | None
+) -> dict[str, Any]:
+    arguments = {"model": model, "X": model.embedded(X), "seed": seed, "threads": threads}
+    job = Job(
+        "spio.output.explain.shuffling:shuffled_predictions",
+        {**arguments, "seconds": None if seconds is None else 0.7 * seconds},
+        seconds=0.9 * (LONGEST if seconds is None else seconds),
+        confined=model.generated,
+    )
+    with LocalExecutor(1) as workers:
+        outcome = workers.run(job)
+    if isinstance(outcome, Stopped):
+        late = outcome.cause == "timeout"
+        raise NotMeasured("there was not enough time" if late else outcome.reason)
+    return dict(outcome.value)
 
 
 @dataclass(frozen=True)

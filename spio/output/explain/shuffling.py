@@ -23,7 +23,7 @@ _FIRST_PREDICTIONS = 1_500  # fewer cost about as much
 def shuffled_predictions(
     model: Model, X: pd.DataFrame, seed: int, seconds: float | None, threads: int
 ) -> dict[str, Any]:
-    """`predictions[0]` is for `rows` of X as they are; `[i + 1]` has `columns[i]` shuffled.
+    """`predictions[0]` is for `rows` of X as they are; `[i + 1]` has `columns[i]` of `donors`.
 
     Rows are added, in an order fixed by the seed, until there are enough or `seconds` are up.
     """
@@ -50,7 +50,8 @@ def shuffled_predictions(
         if affordable < min(size, _FIRST_ROWS):
             break
         size = int(min(affordable, wanted))
-    return {"columns": columns, "rows": rows[:done], "predictions": np.concatenate(parts, axis=1)}
+    places = {"columns": columns, "rows": rows[:done], "donors": donors[:done]}
+    return places | {"predictions": np.concatenate(parts, axis=1)}
 
 
 def _mixed(own: pd.DataFrame, other: pd.DataFrame, borrowed: np.ndarray) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,11 +24,13 @@ class Committed:
     warnings: list[str]
 
 
-def export(run: Run, out: Path) -> list[str]:
+def export(
+    run: Run, out: Path, write: Callable[[Run, Path], list[str]] = write_export
+) -> list[str]:
     """Write the folder `out`, whole or not at all, and return warnings."""
     _check_free(out)
     with _staging(out) as scratch:
-        warnings = write_export(run, Path(scratch, "export"))
+        warnings = write(run, Path(scratch, "export"))
         _move(Path(scratch, "export"), out)
     return warnings
 
@@ -47,7 +50,7 @@ def export_to_branch(run: Run, repo: Path, out: Path | None, branch: str | None)
     with _staging(written) as scratch:
         folder = Path(scratch, "export")
         warnings = write_export(run, folder, place)
-        if any(file.stat().st_size > _LARGEST_FILE for file in folder.glob("model/fits/*")):
+        if any(file.stat().st_size > _LARGEST_FILE for file in folder.glob("**/model/fits/*")):
             warnings.append(
                 "A file of the model is over 100 MB, which git hosts commonly refuse. "
                 "Fit with refit=true for a smaller model."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import spio.runtime
 from spio.core.plan import module_of
-from spio.output.export.notes import TEMPLATES, write_note
+from spio.output.export.notes import TEMPLATES, Part, write_note
 from spio.output.export.requirements import requirements
 from spio.output.run_folder import Run
 from spio.output.summary import text_models
@@ -20,13 +20,44 @@ _COPIED = {"pipeline.py": "pipeline.py.in", "tests/test_pipeline.py": "test_pipe
 _FIXED = {
     ".gitignore": "__pycache__/\n.pytest_cache/\n",
     ".gitattributes": "# The model checks these files, so their line endings must stay.\n"
-    "model/** -text\nspio_runtime/** -text\n",
+    "**/model/** -text\nspio_runtime/** -text\n",
 }
 
 
 def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
     """Fill `folder`, and return warnings. `place` is its path in a repository, if any."""
-    model = run.model  # loading it checks every file
+    package = Path(spio.runtime.__path__[0])
+    texts = {
+        f"spio_runtime/{file.relative_to(package).as_posix()}": file.read_bytes().decode()
+        for file in sorted(package.rglob("*.py"))
+    }
+    parts = [_write_part(part, folder, part.folder.relative_to(run.folder)) for part in run.parts]
+    versions = read_manifest(run.parts[0].folder / "model")["versions"]
+    tables = list(dict.fromkeys(name for part in run.parts for name in part.schema.tables_used))
+    embedded = sorted({name for part in run.parts for name in text_models(part.model)})
+    sources = [*texts.values(), *(f"import {name}" for name in LIBRARIES if embedded)]
+    sources += [
+        file.read_text("utf-8") for part in parts for file in (folder / part.folder).glob("plans/*")
+    ]
+    texts["requirements.txt"], unknown = requirements(sources, versions, bool(tables))
+    texts |= {name: (TEMPLATES / file).read_text("utf-8") for name, file in _COPIED.items()}
+    learnt = sorted({name for part in run.parts for name in _learnt(part.model)})
+    facts = {"learnt": learnt, "tables": tables, "text_models": embedded}
+    texts["README.md"] = write_note("README.md", run.summary, parts, **facts)
+    if place is not None:
+        texts["PULL_REQUEST.md"] = write_note("PULL_REQUEST.md", run.summary, parts, place=place)
+    _write(folder, texts | _FIXED)
+    shutil.copyfile(run.folder / "config.yaml", folder / "config.yaml")
+    return [
+        f"A plan imports '{name}', which is no installed library that an export can require. "
+        "Copy it beside pipeline.py, or add it to requirements.txt."
+        for name in unknown
+    ]
+
+
+def _write_part(run: Run, export: Path, within: Path) -> Part:
+    """One target's plans and model."""
+    model, folder = run.model, export / within  # loading it checks every file
     files, sources = _plan_files(model)
     members = [
         {
@@ -36,40 +67,17 @@ def write_export(run: Run, folder: Path, place: str | None = None) -> list[str]:
         }
         for member in model.members
     ]
-    package = Path(spio.runtime.__path__[0])
-    runtime = {
-        f"spio_runtime/{file.relative_to(package).as_posix()}": file.read_bytes().decode()
-        for file in sorted(package.rglob("*.py"))
-    }
-    versions = read_manifest(run.folder / "model")["versions"]
-    tables = run.schema.tables_used
-    embedding = [f"import {name}" for name in LIBRARIES if text_models(model)]
-    pinned, unknown = requirements(
-        [*sources.values(), *runtime.values(), *embedding], versions, bool(tables)
-    )
-    texts = {
-        **sources,
-        **runtime,
-        **_FIXED,
-        **{name: (TEMPLATES / file).read_text(encoding="utf-8") for name, file in _COPIED.items()},
-        "members.json": json.dumps(members, indent=2) + "\n",
-        "requirements.txt": pinned,
-        "README.md": write_note(
-            "README.md", run.summary, files, learnt=_learnt(model), tables=tables
-        ),
-    }
-    if place is not None:
-        texts["PULL_REQUEST.md"] = write_note("PULL_REQUEST.md", run.summary, files, place=place)
+    _write(folder, sources | {"members.json": json.dumps(members, indent=2) + "\n"})
+    _copy_model(run.folder / "model", folder / "model")
+    if run.intervals:
+        run.intervals.write(folder)
+    return Part(run.summary, within, files)
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode(errors="backslashreplace"))
-    shutil.copyfile(run.folder / "config.yaml", folder / "config.yaml")
-    _copy_model(run.folder / "model", folder / "model")
-    return [
-        f"A plan imports '{name}', which is no installed library that an export can require. "
-        "Copy it beside pipeline.py, or add it to requirements.txt."
-        for name in unknown
-    ]
 
 
 def _steps(member: Member) -> list[str]:

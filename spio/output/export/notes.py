@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from spio.output.report import wording
-from spio.output.report.history import plans_tried
+from spio.output.report.history import Tried, plans_tried
 from spio.output.report.verdict import comparison
 from spio.output.summary import rows_in_words
 from spio.runtime.phrases import counted
@@ -16,8 +17,23 @@ from spio.runtime.phrases import counted
 TEMPLATES = Path(__file__).with_name("template")
 
 
-def write_note(name: str, summary: Mapping[str, Any], files: Mapping[str, str], **more: Any) -> str:
-    """`files` gives the file of each exported plan, by id."""
+@dataclass(frozen=True)
+class Part:
+    """One target's share of an export."""
+
+    summary: Mapping[str, Any]
+    folder: Path  # within the export
+    files: Mapping[str, str]  # of each plan, by id
+
+    @property
+    def plans(self) -> list[tuple[str, Tried]]:
+        tried = plans_tried(self.summary, [])
+        return list(
+            {(self.folder / f).as_posix(): tried[plan] for plan, f in self.files.items()}.items()
+        )
+
+
+def write_note(name: str, summary: Mapping[str, Any], parts: Sequence[Part], **more: Any) -> str:
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         undefined=StrictUndefined,
@@ -32,17 +48,11 @@ def write_note(name: str, summary: Mapping[str, Any], files: Mapping[str, str], 
         "counted": counted,
         "rows_in_words": rows_in_words,
         "percent": wording.percent,
+        "metric_title": wording.metric_title,
+        "verdict": comparison,
     }
     environment.tests["known"] = wording.known
-    tried = plans_tried(summary, [])
-    plans: Sequence[Any] = list({file: tried[plan_id] for plan_id, file in files.items()}.items())
-    return environment.get_template(f"{name}.j2").render(
-        summary=summary,
-        metric=wording.metric_title(summary["metric"]),
-        verdict=comparison(summary),
-        plans=plans,
-        **more,
-    )
+    return environment.get_template(f"{name}.j2").render(summary=summary, parts=parts, **more)
 
 
 def text(words: object) -> str:

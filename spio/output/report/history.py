@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from spio.core.journal import Event
-from spio.output.report.wording import known, spaced
+from spio.output.report.wording import SETTING_TITLES, known, shown_gain, spaced, whole_percents
 from spio.output.summary import path_plans
 
 _AUTHORS = {"builtin": "built in", "llm": "written by the LLM", "user": "your own"}
@@ -29,7 +29,7 @@ class Tried:
     status: str  # "chosen", or the search's verdict
     rationale: str
     code: str
-    gain: float | None  # share of the loss removed
+    gain: float | None  # share of the error removed
     weight: float  # of the members that use it
     failures: tuple[str, ...]
 
@@ -47,6 +47,10 @@ def route(summary: Mapping[str, Any], plans: Mapping[str, Tried], ids: Any) -> l
     return [plans[plan["id"]] for plan in path_plans(summary, ids)]
 
 
+def member_weights(summary: Mapping[str, Any]) -> list[float]:
+    return whole_percents([member["weight"] for member in summary["members"]])
+
+
 def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tried]:
     """By id, in the order proposed.
 
@@ -60,9 +64,9 @@ def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tr
     }
     code = {event["id"]: event["code"] for event in of_kind(events, "plan")}
     weights: dict[str, float] = defaultdict(float)
-    for member in summary["members"]:
+    for member, weight in zip(summary["members"], member_weights(summary), strict=True):
         for plan in path_plans(summary, member["plans"]):
-            weights[same.get(plan["id"], plan["id"])] += member["weight"]
+            weights[same.get(plan["id"], plan["id"])] += weight
     failures: dict[str, dict[str, None]] = defaultdict(dict)
     for event in of_kind(events, "failure"):
         plan_id = event["plans"].get(event["module"])
@@ -87,7 +91,7 @@ def plans_tried(summary: Mapping[str, Any], events: list[Event]) -> dict[str, Tr
             status="chosen" if plan_id in weights else plan["status"],
             rationale=plan["rationale"],
             code=code.get(plan_id, ""),
-            gain=plan["gain"] if known(plan.get("gain")) else None,
+            gain=shown_gain(plan["gain"], summary["metric"]) if known(plan.get("gain")) else None,
             weight=weights.get(plan_id, 0.0),
             failures=tuple(failures.get(plan_id, ())),
         )
@@ -128,6 +132,9 @@ def _status(finding: Mapping[str, Any]) -> str:
 def leaderboard_rows(
     table: pd.DataFrame, route: Callable[[Any], list[Tried]]
 ) -> list[dict[str, Any]]:
+    chosen = table["weight"] > 0
+    table = table.astype({"weight": float})
+    table.loc[chosen, "weight"] = whole_percents(table["weight"][chosen].tolist())
     return [
         {
             **{key: row[key] for key in ("rank", "path", "score", "spread", "folds", "seconds")},
@@ -143,5 +150,6 @@ def leaderboard_rows(
 
 def _settings(params: object) -> str:
     values = json.loads(params) if isinstance(params, str) else {}
+    values = {SETTING_TITLES.get(name, name): value for name, value in values.items()}
     shown = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
     return ", ".join(shown)

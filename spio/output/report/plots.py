@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from spio.core.journal import Event
+from spio.output import curves
+from spio.output.decisions import Decisions
+from spio.output.explain.effects import Effect
 from spio.output.explain.permutation import Importance
-from spio.output.report import curves
 from spio.output.report.charts import COLOURS, Chart, name_axis, number_axis, short
 from spio.output.report.wording import figure, known, metric_title, spaced
 
@@ -29,17 +31,21 @@ def progress_chart(summary: Mapping[str, Any], events: list[Event]) -> Chart | N
     times, scores = [e["at"] for e in best], [e["score"] for e in best]
     end, final = max(events[-1]["at"], times[-1]), summary["score"]
     caption = (
-        "A line that is still improving at the right edge suggests that a larger budget.seconds "
-        "would pay. Its early points rest on few folds, and the best of many paths is partly "
-        "lucky, so the final model can lie on either side of it."
+        "Grey points rest on the first folds alone, and are not comparable with the rest. The best "
+        "of many paths is partly lucky, so the final model can lie on either side of it. A flat "
+        "line does not show that more time would be of no use: plans may have gone untried."
     )
     x = number_axis("Seconds", 0, end)
     y = number_axis(short(metric_title(summary["metric"]), 30), scores, final)
     chart = Chart("progress", "Score over time", caption, x, y, height=220)
     chart.legend = {"blue": "Best single path", "orange": "Final model"}
-    chart.lines(np.repeat([*times, end], 2)[1:-1], np.repeat(scores, 2))
+    whole = np.array([event.get("whole", True) for event in best])
+    if whole.any():
+        steps = np.repeat([*np.array(times)[whole], end], 2)[1:-1]
+        chart.lines(steps, np.repeat(np.array(scores)[whole], 2))
     tips = [f"{e['score']:.5g} at {e['at']:.1f} s: {spaced(e['label'])}" for e in best]
-    chart.dots(times, scores, tips)
+    chart.dots(times, np.where(whole, scores, np.nan), tips)
+    chart.dots(times, np.where(whole, np.nan, scores), tips, "grey")
     chart.dots(end, final, figure(final, 5), "orange", radius=6)
     return chart
 
@@ -70,15 +76,63 @@ def diagnostic_charts(oof: pd.DataFrame, classes: Sequence[str], target: str) ->
     if not classes:
         actual, predicted = oof["actual"].to_numpy(float), oof["prediction"].to_numpy(float)
         return [*_scatters(actual, predicted, target), _histogram(actual - predicted)]
-    names = pd.Index(classes, dtype="str")
-    actual, decided = (names.get_indexer(oof[c].astype("str")) for c in ("actual", "prediction"))
-    stated = oof[[f"p_{name}" for name in classes]].to_numpy(float)
-    weights = oof["weight"].to_numpy(float) if "weight" in oof else np.ones(len(oof))
+    made = Decisions.of_oof(oof, classes)
     return [
-        _roc(actual, stated, weights, classes),
-        _calibration(actual, stated, weights, classes),
-        _confusion(actual, decided, list(classes)),
+        *([_thresholds(made)] if len(classes) == 2 else []),
+        _roc(made.actual, made.proba, made.weights, classes),
+        _calibration(made),
+        _confusion(made.actual, made.decided, list(classes)),
     ]
+
+
+def _thresholds(made: Decisions) -> Chart:
+    cuts = np.unique(
+        np.r_[np.linspace(0, 1, 41), np.quantile(made.proba[:, 1], np.linspace(0, 1, 41))]
+    )
+    table = made.by_threshold(cuts).query("rows > 0")
+    caption = "What each threshold would give. spio threshold finds the one for a wish."
+    axes = (
+        number_axis("Threshold", 0, cuts[cuts <= table["threshold"].max()]),
+        number_axis("", 0, 1),
+    )
+    chart = Chart("thresholds", "Precision and recall", caption, *axes)
+    chart.legend = {"blue": "Precision", "orange": "Recall"}
+    for colour, name in chart.legend.items():
+        shares = table[name.lower()].to_numpy()
+        tips = [
+            f"{name} {s:.1%} at {t:.3g}" for t, s in zip(table["threshold"], shares, strict=True)
+        ]
+        chart.lines(table["threshold"].to_numpy(), shares, colour)
+        chart.dots(table["threshold"], shares, tips, colour, opacity=0)
+    return chart
+
+
+def effect_charts(effects: Sequence[Effect], classes: Sequence[str], target: str) -> list[Chart]:
+    """All on one scale, so that their slopes can be compared."""
+    charts, means = [], [mean for effect in effects for mean in effect.means]
+    for at, effect in enumerate(effects):
+        what = f"Probability of {classes[effect.output]}" if classes else f"Predicted {target}"
+        points: Any = effect.points
+        names = [point if isinstance(point, str) else f"{point:,.6g}" for point in points]
+        labelled = isinstance(points[0], str)
+        x = name_axis("", names, 12) if labelled else number_axis("", points)
+        ends = [(effect.means[i], names[i]) for i in np.argsort(effect.means)[[0, -1]]]
+        caption = "From {} at {}, to {} at {}.".format(
+            *(text for mean, name in ends for text in (figure(mean, 3), short(name, 30)))
+        )
+        chart = Chart(
+            f"effect-{at}", effect.column, caption, x, number_axis(short(what, 36), means), 150
+        )
+        places = range(len(points)) if labelled else points
+        chart.dots(
+            places,
+            effect.means,
+            [f"{n}: {m:.4g}" for n, m in zip(names, effect.means, strict=True)],
+        )
+        if not labelled:
+            chart.lines(places, effect.means)
+        charts.append(chart)
+    return charts
 
 
 def _commonest(actual: np.ndarray, count: int) -> list[int]:
@@ -114,14 +168,11 @@ def _roc(
     return chart
 
 
-def _calibration(
-    actual: np.ndarray, stated: np.ndarray, weights: np.ndarray, classes: Sequence[str]
-) -> Chart:
-    if len(classes) == 2:
-        points = curves.calibration(actual == 1, stated[:, 1], weights)
-        titles = f"Predicted probability of {short(classes[1], 16)}", "Observed share"
+def _calibration(made: Decisions) -> Chart:
+    points = made.calibration()
+    if len(made.classes) == 2:
+        titles = f"Predicted probability of {short(made.classes[1], 16)}", "Observed share"
     else:
-        points = curves.calibration(actual == stated.argmax(axis=1), stated.max(axis=1), weights)
         titles = "Probability of the likeliest class", "Share that was right"
     caption = "On the dotted line, a probability can be taken at face value."
     chart = _unit_square("calibration", "Calibration", caption, *titles)

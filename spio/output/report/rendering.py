@@ -28,6 +28,7 @@ def _environment() -> Environment:
         "counted": counted,
         "percent": wording.percent,
         "spaced": wording.spaced,
+        "shown_gain": wording.shown_gain,
         "content_policy": _content_policy,
     }
     environment.tests["known"] = wording.known
@@ -37,6 +38,12 @@ def _environment() -> Environment:
 
 def template(name: str) -> Template:
     return _environment().get_template(f"{name}.html.j2")
+
+
+def load_templates() -> None:
+    """Those of one target's report, so that filling it takes little time."""
+    for name in ("page", "report", "parts", "results", "plans", "checks", "llm"):
+        template(name)
 
 
 def _content_policy(script: str) -> str:

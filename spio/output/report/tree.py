@@ -1,4 +1,4 @@
-"""Lays the plans out in four columns, with a line from each to its parent."""
+"""Lays the plans out in four columns, with lines along every path that was measured."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -31,12 +31,12 @@ class Tree:
     lefts: list[float]  # of the columns
 
 
-def plan_tree(plans: Mapping[str, Tried], members: Iterable[tuple[float, list[Tried]]]) -> Tree:
-    """Each member is its weight and its plans."""
+def plan_tree(plans: Mapping[str, Tried], paths: Iterable[tuple[float, list[Tried]]]) -> Tree:
+    """Each path is its weight in the model, or 0, and its plans."""
     shown = distinct(plans)
     parents = {p.id: plans[p.parent].id for p in shown if p.parent and p.parent in plans}
     weights = {(parent, child): 0.0 for child, parent in parents.items()}
-    for weight, route in members:
+    for weight, route in paths:
         for step in pairwise(plan.id for plan in route):
             weights[step] = weights.get(step, 0.0) + weight
     columns = [[plan for plan in shown if plan.module == module] for module in MODULES]

@@ -1,14 +1,16 @@
 """The report's opening: how good the model is, and how far to trust that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from spio.harness.metrics import METRICS
+from spio.output.report.history import Tried
 from spio.output.report.wording import figure, known
 from spio.runtime.phrases import counted
 
 _FEW_ROWS = 500
+_WORTH_SAYING = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,28 @@ def comparison(summary: Mapping[str, Any]) -> Verdict:
 def trust(summary: Mapping[str, Any], data: Mapping[str, Any], scored_rows: int) -> list[str]:
     """`data` holds the run's `data.*` settings."""
     return [_method(summary, data, scored_rows), *_noise(summary, scored_rows), _bias(summary)]
+
+
+def left_undone(
+    summary: Mapping[str, Any], plans: Iterable[Tried], measured: set[str]
+) -> list[str]:
+    """What time ran out for. `measured` has the titles of plans that got all their folds."""
+    if summary.get("converged"):
+        return [f"The search ended early, since {summary['converged']}."]
+    plans, sentences = list(plans), []
+    for plan in plans:
+        if (
+            plan.status == "kept"
+            and (plan.gain or 0) >= _WORTH_SAYING
+            and plan.title not in measured
+        ):
+            sentences.append(
+                f"The plan “{plan.title}” gained {plan.gain:.0%} on the first folds, but time ran "
+                "out before it could be measured on all, so it is not in the model."
+            )
+    if skipped := sum(plan.status == "skipped" for plan in plans):
+        sentences.append(f"Time ran out before {counted(skipped, 'plan')} could be measured.")
+    return [*sentences, "A larger budget.seconds may give a better model."] if sentences else []
 
 
 def _headline(summary: Mapping[str, Any]) -> tuple[str, str]:

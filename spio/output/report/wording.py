@@ -1,6 +1,7 @@
 """Numbers and names as the report says them."""
 
 import math
+from collections.abc import Sequence
 from typing import TypeGuard
 
 MODULE_TITLES = {
@@ -21,6 +22,12 @@ METRIC_TITLES = {
     "rmsle": "RMSLE",
     "mae": "MAE",
     "r2": "R²",
+}
+# A model's settings that no library's manual explains, under any name that they have had.
+SETTING_TITLES = {
+    **dict.fromkeys(("rounds_times_rate", "distance"), "boosting rounds times learning rate"),
+    **dict.fromkeys(("fit_seconds", "work"), "seconds allowed for a fit"),
+    **dict.fromkeys(("spline_scale", "bend"), "freedom of the splines"),
 }
 
 
@@ -43,6 +50,29 @@ def figure(value: object, digits: int = 4) -> str:
 
 def metric_title(name: str) -> str:
     return METRIC_TITLES.get(name, name.rpartition(":")[2])
+
+
+def shown_gain(gain: float, metric: str) -> float:
+    """The search compares squared errors, where RMSE and RMSLE are their roots.
+
+    >>> round(shown_gain(0.068, "rmse"), 3)
+    0.035
+    """
+    return 1 - math.sqrt(max(0.0, 1 - gain)) if metric in ("rmse", "rmsle") else gain
+
+
+def whole_percents(shares: Sequence[float]) -> list[float]:
+    """Rounded so as to add up to 1, by largest remainder.
+
+    >>> whole_percents([0.335, 0.335, 0.33])
+    [0.34, 0.33, 0.33]
+    """
+    floors = [math.floor(100 * share + 1e-9) for share in shares]
+    order = sorted(range(len(shares)), key=lambda at: floors[at] - 100 * shares[at])
+    raised = order[: 100 - sum(floors)]
+    return [
+        (floor + (at in raised)) / 100 or min(shares[at], 0.004) for at, floor in enumerate(floors)
+    ]
 
 
 def spaced(name: str) -> str:

@@ -38,13 +38,28 @@ class Grid:
     separator: str | None = None
 
 
+@dataclass(frozen=True)
+class Form:
+    """What the first lines of a file show."""
+
+    separator: str
+    header: list[str]
+    skip: int  # lines before the first row
+    sample: list[list[str]]
+    wrapped: bool
+    notes: list[str]
+
+
 def read_delimited(data: bytes, name: str, options: ReadOptions, hints: Hints) -> Grid:
     """Columns of plain numbers come back as numbers, and the others as they are written."""
+    return read_body(data, find_form(data, name, options, hints), name, options, hints)
+
+
+def find_form(data: bytes, name: str, options: ReadOptions, hints: Hints) -> Form:
     csv.field_size_limit(2**31 - 1)
     lines = _head(data, options.header or 0)
-    if _is_wrapped(lines):
-        data = _unwrapped(data)
-        lines = _head(data, options.header or 0)
+    if wrapped := _is_wrapped(lines):
+        lines = _head(_unwrapped(data), options.header or 0)
     separator, skip = options.delimiter, max(0, (options.header or 0) - 1)
     if lines and (told := re.fullmatch(r'"?sep=([ -~\t])"?\W*', lines[0], re.IGNORECASE)):
         separator, skip = separator or told[1], skip or 1
@@ -65,13 +80,29 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, hints: Hints) -
         raise too_wide(name, len(header))
     if _has_row_names(header, sample):
         header = ["", *header]
-    body = b"".join(data.split(b"\n", skip)[skip:]).rstrip(b"\n")
+    return Form(separator, header, skip, sample, wrapped, notes)
+
+
+def read_body(
+    data: bytes,
+    form: Form,
+    name: str,
+    options: ReadOptions,
+    hints: Hints,
+    above: int = 0,
+    last: bool = True,
+) -> Grid:
+    """`data` is a stretch of the file, with so many lines `above` it."""
+    separator, header = form.separator, form.header
+    skip, notes = (0, []) if above else (form.skip, list(form.notes))
+    body = b"".join((_unwrapped(data) if form.wrapped else data).split(b"\n", skip)[skip:])
+    body = body.rstrip(b"\n") if last else body.removesuffix(b"\n")
     if separator == " ":
         body = re.sub(rb"(?m)^ +| +$", b"", body)
-    if len(header) > 1:
+    if len(header) > 1 and last:
         body = _without_footer(body, separator, name, notes)
-    quoting = _quoting(body, separator, header, skip + 1, name, notes)
-    frame = _parse(body, separator, quoting, header, sample, options, hints)
+    quoting = _quoting(body, separator, header, above + skip + 1, name, notes)
+    frame = _parse(body, separator, quoting, header, form.sample, options, hints)
     return Grid(frame, header, notes, separator)
 
 

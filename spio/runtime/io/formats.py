@@ -24,7 +24,7 @@ _NOT_SPACE = re.compile(r"\S")
 
 
 @contextmanager
-def _reading(name: str, form: str) -> Iterator[None]:
+def reading(name: str, form: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
@@ -39,19 +39,19 @@ def _reading(name: str, form: str) -> Iterator[None]:
 def read_arrow(data: bytes, name: str) -> pd.DataFrame:
     """Parquet or Feather."""
     feather = data.startswith(b"ARROW1")
-    with _reading(name, "Feather" if feather else "Parquet"):
+    with reading(name, "Feather" if feather else "Parquet"):
         read = pd.read_feather if feather else pd.read_parquet
         # NumPy's dtypes would round the long integers of a column that has a blank.
-        return _unindexed(read(io.BytesIO(data), dtype_backend="pyarrow"))
+        return unindexed(read(io.BytesIO(data), dtype_backend="pyarrow"))
 
 
 def read_folder(folder: Path, name: str) -> pd.DataFrame:
     """Parquet parts. A subfolder such as `zip=007` adds a column, whose cells stay as written."""
     if (parts := open_parquet(folder)) is None:
         raise InputError(f"{name} is a folder. Give the path of a table in it.")
-    with _reading(name, "Parquet"):
+    with reading(name, "Parquet"):
         table, stored = parts.to_table(), next(parts.get_fragments()).physical_schema.names
-        frame = _unindexed(table.select(stored).to_pandas(types_mapper=pd.ArrowDtype))
+        frame = unindexed(table.select(stored).to_pandas(types_mapper=pd.ArrowDtype))
         keys = [key for key in table.column_names if key not in stored]
         return frame.assign(**{key: table[key].to_pandas() for key in keys})
 
@@ -60,7 +60,7 @@ def open_parquet(path: Path) -> Any:
     """A file or a folder of parts as an Arrow dataset, unread. None if it is not Parquet."""
     from pyarrow import dataset, schema
 
-    with _reading(str(path), "Parquet"):
+    with reading(str(path), "Parquet"):
         if path.is_file():
             with path.open("rb") as file:
                 return dataset.dataset(path) if file.read(5) == b"PAR1\x15" else None
@@ -75,14 +75,14 @@ def open_parquet(path: Path) -> Any:
         return dataset.dataset(path, partitioning=dataset.partitioning(keys, flavor="hive"))
 
 
-def _unindexed(frame: pd.DataFrame) -> pd.DataFrame:
+def unindexed(frame: pd.DataFrame) -> pd.DataFrame:
     named = all(level is not None and level not in frame for level in frame.index.names)
     return frame.reset_index(drop=not named)
 
 
 def read_workbook(data: bytes, name: str, options: ReadOptions, hints: Hints) -> Grid:
     """The sheet that is asked for, or the visible one that has most of the expected columns."""
-    with _reading(name, "Excel"):
+    with reading(name, "Excel"):
         from python_calamine import SheetVisibleEnum
 
         book = pd.ExcelFile(io.BytesIO(data), engine="calamine")

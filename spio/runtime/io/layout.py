@@ -76,16 +76,19 @@ def above_header(rows: Rows, name: str) -> list[str]:
 
 
 def data_rows(
-    frame: pd.DataFrame, header: Sequence[str], name: str
+    frame: pd.DataFrame, header: Sequence[str], name: str, ends: tuple[bool, bool] = (True, True)
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Without empty rows, repeats of the header, a row of units, totals and footnotes."""
+    """Without empty rows, repeats of the header, a row of units, totals and footnotes.
+
+    `ends` says whether these rows begin the table, and whether they end it.
+    """
     warnings, keep = [], np.ones(len(frame), dtype=bool)
     empty = _rows_where(frame, lambda cells, _: _empty(cells))
     if len(empty) and len(header) > 1:
         last = np.setdiff1d(np.arange(len(frame)), empty).max(initial=-1)
         # Where every column has blanks, an empty row may be a case of which nothing is known.
         if all(_empty(cells.to_numpy()).sum() > len(empty) for _, cells in frame.items()):
-            empty = empty[empty > last]
+            empty = empty[(empty > last) & ends[1]]
         keep[empty] = False
         if len(empty):
             warnings.append(f"Skipped {counted(len(empty), 'empty row')} in {name}.")
@@ -98,10 +101,10 @@ def data_rows(
     places = np.flatnonzero(keep)
     if len(places) > 2 and len(header) > 1:
         numeric = _numeric_columns(_texts(frame, places[1:-1][:_ROWS_SEEN]))
-        if _is_units(_texts(frame, places[:1])[0], numeric):
+        if ends[0] and _is_units(_texts(frame, places[:1])[0], numeric):
             keep[places[0]] = False
             warnings.append(f"Skipped the row below the header of {name}: it has units, not data.")
-        for place in places[:1:-1][:10]:
+        for place in places[:1:-1][: 10 * ends[1]]:
             row = _texts(frame, np.array([place]))[0]
             if not _is_footer(row, numeric, frame.iloc[:place]):
                 break

@@ -1,5 +1,6 @@
 """Reads a table, whatever its form, into named columns. What the cells mean is decided later."""
 
+import codecs
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..phrases import quoted
 from . import formats
 from .arff import is_arff, read_arff
 from .cells import tidy
@@ -17,10 +19,10 @@ from .dates import shown_order
 from .delimited import Grid, read_delimited, too_wide
 from .dtypes import plain_frame
 from .layout import data_rows
-from .names import unique_names
+from .names import match_names, suggestion, unique_names
 from .numerals import is_number, shown_mark
 from .options import MAX_COLUMNS, Hints, ReadOptions, Spelling
-from .unpacking import check_memory, load_bytes, to_utf8
+from .unpacking import STREAMS, check_memory, load_bytes, to_utf8
 
 __all__ = ["RawTable", "ReadOptions", "Source", "read_table"]
 
@@ -39,6 +41,15 @@ class RawTable:
     spelling: Spelling
     encoding: str | None = None  # if it was not Unicode
 
+    def column_for(self, key: str, name: str) -> str:
+        """As the table spells a name that the setting `key` gave."""
+        if found := match_names([name], present := list(self.frame.columns)):
+            return found[name]
+        raise InputError(
+            f"{key} names the column {quoted(name)}, which is not in {self.name}. "
+            + suggestion(name, present)
+        )
+
 
 Source: TypeAlias = str | Path | pd.DataFrame | RawTable
 
@@ -53,15 +64,28 @@ def read_table(
         return source
     options, hints = options or ReadOptions(), hints or Hints()
     warnings: list[str] = []
-    encoding = separator = None
+    encoding = None
     table: Grid | pd.DataFrame
     if isinstance(source, pd.DataFrame):
         name, table = "the table", source
     else:
         name = str(source)
         table, encoding = _read_file(Path(source).expanduser(), name, options, hints, warnings)
+    return raw_table(table, name, options, hints, warnings, encoding)
+
+
+def raw_table(
+    table: Grid | pd.DataFrame,
+    name: str,
+    options: ReadOptions,
+    hints: Hints,
+    warnings: list[str],
+    encoding: str | None,
+    ends: tuple[bool, bool] = (True, True),
+) -> RawTable:
+    separator = None
     if isinstance(table, Grid):
-        frame, skipped = data_rows(table.frame, table.header, name)
+        frame, skipped = data_rows(table.frame, table.header, name, ends)
         warnings += [*table.warnings, *skipped]
         # Separators at the ends of lines leave columns with neither a name nor a value.
         used = [p for p, cell in enumerate(table.header) if cell.strip() or _used(frame[p])]
@@ -93,6 +117,30 @@ def _read_file(
         return formats.read_workbook(data, name, options, hints), None
     if data.startswith(b"SQLite format 3\0"):
         raise InputError(f"{name} is a SQLite database. Save one of its tables as CSV or Parquet.")
+    data, encoding = decoded(data, name, options, hints, notes)
+    if formats.is_json(data):
+        return formats.read_json(data, name, options, hints, notes), encoding
+    if is_arff(data):
+        return read_arff(data, name, notes), encoding
+    if _is_markup(data):
+        raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV.")
+    return read_delimited(data, name, options, hints), encoding
+
+
+def is_delimited(head: bytes) -> bool:
+    """Whether a file that begins so can be cut into rows at its line feeds, as UTF-16 cannot."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    binary = b"\0" in head or head.startswith((*_WORKBOOKS, *STREAMS))
+    return not (binary or formats.is_json(head) or is_arff(head) or _is_markup(head))
+
+
+def _is_markup(data: bytes) -> bool:
+    return data[:4000].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml"))
+
+
+def decoded(
+    data: bytes, name: str, options: ReadOptions, hints: Hints, notes: list[str]
+) -> tuple[bytes, str | None]:
     data, encoding = to_utf8(data, name, options.encoding, hints.encoding)
     if len(_CONTROL.findall(head := data[:4000])) > max(2, len(head) / 50):
         raise InputError(
@@ -103,13 +151,7 @@ def _read_file(
         notes.append(
             f"{name} is not UTF-8, and was read as {encoding}. If that is wrong, set data.encoding."
         )
-    if formats.is_json(data):
-        return formats.read_json(data, name, options, hints, notes), encoding
-    if is_arff(data):
-        return read_arff(data, name, notes), encoding
-    if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
-        raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV.")
-    return read_delimited(data, name, options, hints), encoding
+    return data, encoding
 
 
 def _used(cells: pd.Series) -> bool:

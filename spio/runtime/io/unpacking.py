@@ -22,14 +22,14 @@ _MEMORY_A_BYTE = 4  # the file, its parsed cells and the converted table are all
 _CHUNK = 1 << 26
 # gzip shrinks nothing more than 1,032 times, but bzip2 shrinks a run of one byte far more.
 _MOST_SHRUNK = 5000
-_STREAMS: dict[bytes, Any] = {
+STREAMS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda packed: pyarrow.input_stream(packed, compression="zstd"),
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
 _TABLES = {".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".json", ".arff", ".data"}
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError)
+DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError)
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _MARKED = ["utf_16", "utf_32"]  # known by their first bytes, and so no guess
 # A longer list guesses worse on small files: with Korean's cp949, Japanese was taken for it.
@@ -48,7 +48,7 @@ def load_bytes(path: Path, memory: float) -> bytes:
     try:
         for _ in range(3):  # as in .tar.gz
             data = _unpacked(data, path, memory)
-    except (*_DAMAGE, zipfile.BadZipFile, tarfile.TarError) as error:
+    except (*DAMAGE, zipfile.BadZipFile, tarfile.TarError) as error:
         raise InputError(f"{path} cannot be unpacked ({error}). Copy it again.") from None
     return data
 
@@ -78,7 +78,7 @@ def _why_absent(path: Path) -> str:
 def _unpacked(data: bytes, path: Path, memory: float) -> bytes:
     """Without its outermost packing, if it has any."""
     packed = io.BytesIO(data)
-    for magic, opened in _STREAMS.items():
+    for magic, opened in STREAMS.items():
         if data.startswith(magic):
             parts: list[bytes] = []
             with opened(packed) as stream:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
+from ..io.batches import joined
 from ..io.formats import open_parquet
 from ..io.names import match_names
 from ..io.options import Hints, ReadOptions
@@ -48,7 +49,7 @@ class RelatedSource:
             scanner = parquet.scanner(
                 names, batch_size=rows, batch_readahead=1, fragment_readahead=1
             )
-            return _joined(scanner.to_reader(), rows)
+            return joined(scanner.to_batches(), scanner.projected_schema, rows)
         plain = self.options == ReadOptions() and path.suffix in (".csv", ".tsv")
         if plain and path.is_file() and path.stat().st_size > _LARGE_BYTES:
             return _csv_parts(path)
@@ -65,19 +66,9 @@ def _csv_parts(path: Path) -> Iterator[Any]:
         with duckdb.connect() as connection:
             table = connection.read_csv(str(path), all_varchar=True, header=True)
             rows = BATCH_CELLS // len(table.columns)
-            yield from _joined(pa.RecordBatchReader.from_stream(table), rows)
+            reader = pa.RecordBatchReader.from_stream(table)
+            yield from joined(reader, reader.schema, rows)
     except duckdb.Error as error:
         raise ValueError(
             f"{str(error).splitlines()[0]} Save so large a table as Parquet."
         ) from None
-
-
-def _joined(reader: Any, rows: int) -> Iterator[Any]:
-    """Each conversion has a fixed cost, and a file's row groups may be small."""
-    waiting: list[Any] = []
-    for batch in reader:
-        if sum(map(len, waiting)) >= rows:
-            yield pa.Table.from_batches(waiting)
-            waiting = []
-        waiting.append(batch)
-    yield pa.Table.from_batches(waiting, reader.schema)
