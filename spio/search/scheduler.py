@@ -112,7 +112,7 @@ def finishing_seconds(
     writing = _SECONDS_A_CELL * (validated / 5 + other_rows) * width
     if report_loading is None:
         return _SAVING_SECONDS + writing
-    saving = max(_SAVING_SECONDS, min(3 * report_loading, 0.15 * seconds, 3.0))
+    saving = max(_SAVING_SECONDS, min(3 * report_loading, 0.15 * seconds, 2.6))
     return saving + writing + report_seconds(seconds)
 
 

@@ -60,7 +60,7 @@ def test_the_folder_holds_what_the_manual_lists(fitted_run):
     run = fitted_run()
     assert {file.name for file in run.folder.iterdir()} - {".lock", "importance.json"} == {
         *("summary.json", "leaderboard.csv", "oof.csv", "config.yaml", "journal.jsonl"),
-        *("report.html", "submission.csv", "model"),
+        *("report.html", "submission.csv", "model", "row_hashes.npy", "distributions.json"),
     }
     ids = {plan["id"] for plan in run.summary["plans"]}
     assert all(set(member["plans"].values()) <= ids for member in run.summary["members"])
