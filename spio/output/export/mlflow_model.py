@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 from spio.core.extras import optional_library
@@ -26,9 +27,10 @@ def write_mlflow_model(run: Run, folder: Path) -> list[str]:
         ("interval", "double", -1.0),
     ]
     params = types.ParamSchema([types.ParamSpec(*option) for option in options])
-    with tempfile.TemporaryDirectory(prefix="spio-export-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="spio-export-") as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example")  # it would be a user's row
         export, runtime = Path(scratch, "export"), Path(scratch, "spio_runtime")
-        warnings = write_export(run, export)
+        notes = write_export(run, export)
         shutil.move(export / runtime.name, runtime)
         pinned = (export / "requirements.txt").read_text("utf-8").splitlines()
         for unused in ("pipeline.py", "README.md", "requirements.txt", "tests/test_pipeline.py"):
@@ -41,4 +43,4 @@ def write_mlflow_model(run: Run, folder: Path) -> list[str]:
             pip_requirements=[line for line in pinned if "==" in line],
             signature=mlflow.models.ModelSignature(params=params),
         )
-    return warnings
+    return notes
