@@ -5,14 +5,18 @@ then asks for anything more, it is run again on a DataFrame. A model plan that d
 its encoded rows as one block of numbers, if it is seen to predict the same from that.
 """
 
+import hashlib
+import pickle
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 DECLARATION = "FEW_ROWS"
 MOST = 32
+_ARRAY = pd.api.extensions.ExtensionArray
 
 
 def takes_numbers(estimator: Any, X: pd.DataFrame, classifier: bool) -> bool:
@@ -24,6 +28,12 @@ def takes_numbers(estimator: Any, X: pd.DataFrame, classifier: bool) -> bool:
         return np.allclose(flat, predict(rows), rtol=1e-6, atol=0)
     except Exception:  # plan code
         return False
+
+
+def links(step: Any) -> list[tuple[bytes, Any]]:
+    """A step's transformers in order, each with a digest that equal ones share."""
+    chain = [each for _, each in step.steps] if type(step) is Pipeline else [step]
+    return [(hashlib.sha256(pickle.dumps(each)).digest(), each) for each in chain]
 
 
 class FewRows:
@@ -57,7 +67,9 @@ class FewRows:
         self._cells[name] = cells
 
     def assign(self, /, **new: Any) -> "FewRows":
-        return FewRows(self._cells | new, self.index)
+        # Text becomes a Series here, once for all the fits that share it.
+        texts = {n: pd.Series(c, self.index) for n, c in new.items() if isinstance(c, _ARRAY)}
+        return FewRows(self._cells | new | texts, self.index)
 
     def drop(self, *, columns: Iterable[Any]) -> "FewRows":
         dropped = set(columns)

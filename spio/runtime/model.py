@@ -119,10 +119,10 @@ class Model:
 
     def _of_few(self, fits: list[tuple[Member, Fit]], X: pd.DataFrame) -> Iterator[np.ndarray]:
         """Each fit's predictions. This is nearly all Python's work, which threads only slow."""
-        few = few_rows.FewRows.of(X)
+        known: dict[Any, few_rows.FewRows] = {}
         for member, fit in fits:
             prefix, model = self._opened[fit.prefix], self._opened[fit.model]
-            yield apply_model(member.recipe, prefix, model, apply_to_few(prefix, model, X, few))
+            yield apply_model(member.recipe, prefix, model, apply_to_few(prefix, model, X, known))
 
     def _of_many(
         self, fits: list[tuple[Member, Fit]], X: pd.DataFrame, threads: int | None

@@ -130,25 +130,35 @@ def apply_prefix(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:
 
 
 def apply_to_few(
-    prefix: Prefix, model: dict[str, Any], X: pd.DataFrame, few: FewRows
+    prefix: Prefix, model: dict[str, Any], X: pd.DataFrame, known: dict[Any, FewRows]
 ) -> pd.DataFrame:
-    """As `apply_prefix`, for this model, and several times as fast. `few` has the rows of `X`."""
-    if not (willing := prefix.get("few_rows")):
+    """As `apply_prefix`, for this model, and several times as fast.
+
+    `known` keeps what each run of equal transformers made of `X`, for the model's other fits.
+    """
+    if not prefix.get("few_rows"):
         return apply_prefix(prefix, X)
+    if "links" not in prefix:
+        prefix["links"] = {step: few_rows.links(prefix[step]) for step in prefix["few_rows"]}
+    few = known[None] = known.get(None) or FewRows.of(X)
     rows = few[few.columns[: prefix["width"]]]
+    done: tuple[Any, ...] = (prefix["width"],)
     for step in transformer_steps(prefix):
         asked = prefix["originals"][step]
-        if step in willing:
+        if step in prefix["links"]:
             with suppress(Exception):  # a real fault will be raised again
-                given = rows.assign(**{related.name_of(name): few[name] for name in asked})
-                made = prefix[step].transform(given)
+                made = rows.assign(**{related.name_of(name): few[name] for name in asked})
+                for digest, transformer in prefix["links"][step]:
+                    if (done := (*done, digest, *asked)) not in known:
+                        known[done] = transformer.transform(made.assign())
+                    made = known[done]
                 rows = made.drop(columns=_unread(made, asked))
                 continue
         rows = FewRows.of(apply_step(prefix, step, rows.frame(), split_originals(prefix, X)[1]))
+        done = (id(prefix), step)
     with blame(step):
-        return encode(
-            rows, prefix["encoding"], model.get("few_rows", False) and not prefix["offsets"]
-        )
+        flat = model.get("few_rows", False) and not prefix["offsets"]
+        return encode(rows, prefix["encoding"], flat)
 
 
 def engineered(prefix: Prefix, X: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,7 @@ def places_in(index: pd.Index, cells: Any) -> np.ndarray:
     if len(cells) > 32 or index.dtype.kind == "M":
         return index.get_indexer(cells)
     places = np.full(len(cells), -1)
-    for at, cell in enumerate(cells.tolist()):
+    for at, cell in enumerate(getattr(cells, "values", cells)):
         with suppress(KeyError):
             places[at] = index.get_loc(cell)
     return places
