@@ -21,7 +21,7 @@ from spio.api.inputs import FitInputs, Frames, read_inputs
 from spio.api.refit import compared, pinned
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
-from spio.core.plan import digest
+from spio.core.plan import PlanPath, digest
 from spio.core.settings import Settings
 from spio.core.settings.data import read_options
 from spio.data.prepare import read_hints, related_sources
@@ -45,6 +45,7 @@ from spio.search.result import SearchResult
 from spio.search.scheduler import Capacity, target_seconds
 from spio.search.setup import executor_for
 from spio.search.siblings import Siblings, joint_strata
+from spio.search.start import Start
 from spio.workers.executor import Executor
 
 _SHOWN = ("stage", "best", "fold")  # of a target's events, those that listeners get
@@ -168,7 +169,8 @@ class Several:
             if result and result.interrupted:  # the later targets have no model at all
                 raise KeyboardInterrupt
             if result:
-                siblings[part.kin].follow(result.evidence.base)
+                journal.append("base", part=at, plan=result.evidence.base["tuning"].id)
+            siblings[part.kin].follow(result.evidence.base if result else _base(journal, at, place))
             ends.append(pool.submit(self._finish, attempt, result))
         return ends
 
@@ -264,6 +266,12 @@ def _related(parts: list[Part], raw: RawTable) -> list[Part]:
 
 def _folder_name(at: int, count: int, target: str) -> str:
     return f"{at + 1:0{len(str(count))}}-{re.sub(r'[^0-9A-Za-z_]+', '-', target)[:40]}".rstrip("-")
+
+
+def _base(journal: Journal, at: int, place: Path) -> PlanPath:
+    """Of the search that an earlier attempt finished."""
+    ids = {event["part"]: event["plan"] for event in journal.earlier if event["event"] == "base"}
+    return PlanPath(Start.read(str(place)).plans[ids[at]].lineage)
 
 
 def _relay(journal: Journal, budget: Budget, event: Event) -> None:

@@ -1,6 +1,6 @@
 """`start=DIR`: what an earlier run hands on to a new one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +17,7 @@ class Start:
     fingerprint: str = ""  # of its table
     members: tuple[tuple[PlanPath, float], ...] = ()  # with the settings that tuning gave them
     stacked: bool = False
+    plans: dict[str, Plan] = field(default_factory=dict)  # all that were proposed, by id
 
     @classmethod
     def read(cls, folder: str | None) -> Self:
@@ -57,7 +58,7 @@ class Start:
             for last, member in zip(chosen, members, strict=True)
         )
         trials = tuple(event for event in events if event["event"] == "trial")
-        return cls(chosen, trials, fingerprint, paths, stacked)
+        return cls(chosen, trials, fingerprint, paths, stacked, plans)
 
     @property
     def generated(self) -> bool:

@@ -16,7 +16,6 @@ from spio.modules.feature_engineering.columns import Columns
 from spio.modules.feature_engineering.ideas import IDEAS
 from spio.modules.registry import baseline_path
 from spio.modules.template import render
-from spio.runtime.few_rows import FewRows
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, apply_to_few, engineered, fit_prefix
 
 
@@ -63,7 +62,7 @@ def made_of(context_for):
 
         def of_new(new):
             X = schema.conform(new)[0]
-            few = apply_to_few(prefix, {}, X[:1], FewRows.of(X[:1]))
+            few = apply_to_few(prefix, {}, X[:1], {})
             pd.testing.assert_frame_equal(few, apply_prefix(prefix, X)[:1], atol=1e-5)
             return engineered(prefix, X)
 

@@ -16,7 +16,6 @@ from spio.modules.feature_engineering.patterns import parts_of
 from spio.modules.feature_engineering.plans.effects import TargetEffects
 from spio.modules.feature_engineering.plans.strings import StringParts
 from spio.modules.template import render
-from spio.runtime.few_rows import FewRows
 from spio.runtime.pipeline import Labels, Recipe, apply_prefix, apply_to_few, fit_prefix
 from spio.runtime.source import declared
 from spio.runtime.text import TEXT
@@ -120,7 +119,7 @@ def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
     odd = pd.concat([X.iloc[:40], odd, X.iloc[:1].mask(lambda row: row.notna())], ignore_index=True)
     whole = apply_prefix(prefix, odd)
     for rows in ([0], [7, 8, 9], [40], [43], [41, 43, 2]):
-        few = apply_to_few(prefix, {}, odd.iloc[rows], FewRows.of(odd.iloc[rows]))
+        few = apply_to_few(prefix, {}, odd.iloc[rows], {})
         pd.testing.assert_frame_equal(few, whole.iloc[rows].reset_index(drop=True), atol=1e-5)
 
 
