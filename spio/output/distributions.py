@@ -39,8 +39,7 @@ class Distribution:
     shares: dict[str, float] = field(default_factory=dict)  # of the commonest labels
     points: list[float] = field(default_factory=list)  # quantiles
     below: list[float] = field(default_factory=list)  # each point, and then up to each
-    # Of the logarithms of the numbers other than 0: floor, count, mean and standard deviation.
-    magnitude: list[float] = field(default_factory=list)
+    magnitude: list[float] = field(default_factory=list)  # see `_magnitude`
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,8 @@ def summarise(cells: pd.Series, kind: str) -> Distribution:
         shares = {labels[at]: counts[at] / len(values) for at in top if counts[at] >= 5}
         return Distribution(*common, np.count_nonzero(counts == 1) / len(values), shares)
     points, magnitude = np.unique(values[(_QUANTILES * len(values)).astype(int)]), []
-    if kind == "numeric" and len(sizes := np.sort(np.abs(values[values != 0]))):
-        magnitude = _magnitude(values, sizes[len(sizes) // 20])
+    if kind == "numeric" and values.any():  # the small ones of skewed amounts are mostly noise
+        magnitude = min((_magnitude(values, trim) for trim in (0.05, 0.5)), key=lambda m: m[-1])
     return Distribution(
         *common, 0.0, {}, points.tolist(), _below(values, points).tolist(), magnitude
     )
@@ -167,9 +166,12 @@ def _below(values: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.asarray(places / len(values))
 
 
-def _magnitude(values: np.ndarray, floor: float) -> list[float]:
-    logs = np.log(np.maximum(np.abs(values[values != 0]), floor))
-    return [float(floor), len(logs), float(logs.mean()), float(logs.std())]
+def _magnitude(values: np.ndarray, trim: float) -> list[float]:
+    """`trim`; the count of numbers other than 0; their mean logarithm, without that share of the
+    smallest; and its standard error times the root of the count."""
+    logs = np.sort(np.log(np.abs(values[values != 0])))
+    kept = logs[int(trim * len(logs)) :]
+    return [trim, len(logs), float(kept.mean()), float(logs.clip(kept[0]).std() / (1 - trim))]
 
 
 def _label_changes(

@@ -33,6 +33,13 @@ def test_a_column_drifts_when_it_is_rescaled_or_stuck_and_not_by_chance(draw):
     assert drifts(old, np.where(rng.random(3000) < 0.2, np.nan, new))[0].endswith("was 0.0%")
 
 
+def test_rescaled_amounts_are_found_though_their_small_ones_span_many_powers_of_ten():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        old, new = rng.gamma(0.25, size=(2, 6000)) * (rng.random((2, 6000)) < 0.4)
+        assert (bool(drifts(old, new)), bool(drifts(old, 1.5 * new))) == (False, True)
+
+
 def test_a_slight_change_is_no_alarm_however_many_rows_prove_it():
     rng = np.random.default_rng(0)
     assert not drifts(rng.normal(size=200_000), 1.03 * rng.normal(0.05, size=200_000))
