@@ -10,6 +10,7 @@ from itertools import combinations
 from spio.modules.feature_engineering import cell_ideas, related_ideas, text_ideas
 from spio.modules.feature_engineering.columns import MANY, Columns, Proposal
 from spio.modules.feature_engineering.patterns import parts_of
+from spio.runtime.phrases import counted
 
 _MOST_KEYS = 10
 
@@ -47,8 +48,11 @@ def _structure(columns: Columns) -> Proposal | None:
     keys = keys[:_MOST_KEYS]
     reasons = [
         (dates, "dates have calendar fields and cycles"),
-        (parts, f"structured strings split into {len(parts)} parts"),
-        (keys, f"{len(keys)} many-valued columns can be summarised by count and by target"),
+        (parts, f"structured strings split into {counted(len(parts), 'part')}"),
+        (
+            keys,
+            f"{counted(len(keys), 'many-valued column')} can be counted and target-encoded",
+        ),
     ]
     found = "; ".join(reason for wanted, reason in reasons if wanted)
     values = {"DATES": dates, "PARTS": parts, "KEYS": keys, "COVARIATES": columns.covariates(keys)}
@@ -127,7 +131,7 @@ def _repeated_values(columns: Columns) -> Proposal | None:
     context = columns.context
     if not keys or context.rows < 1500 or len(context.task.classes) > 2:  # each takes columns
         return None
-    why = f"{len(keys)} strong columns repeat exact values, which may each stand for something."
+    why = f"Exact values repeat in {counted(len(keys), 'strong column')}, and may act as labels."
     return Proposal(why, {"KEYS": keys, "COVARIATES": columns.covariates(keys)})
 
 
@@ -140,7 +144,7 @@ def _pairs(columns: Columns) -> Proposal | None:
         return None
     pairs = sorted(combinations(labels, 2), key=lambda pair: labels.index(pair[1]))
     pairs = pairs[: (36 if leading > 0.5 else 6) // min(8, max(1, len(context.task.classes) - 1))]
-    why = f"{len(pairs)} pairs of many-valued labels may act together."
+    why = f"{counted(len(pairs), 'pair')} of many-valued labels may act together."
     alone = [[name] for name in labels if name not in columns.counted]
     return Proposal(why, {"PAIRS": [*alone, *map(list, pairs)]}) if pairs else None
 

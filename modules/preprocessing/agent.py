@@ -111,7 +111,7 @@ def _ideas(context: Context) -> Iterator[tuple[str, str, dict[str, Any], str]]:
     ]
     if codes and width <= _WIDE and context.can_gamble():
         why = (
-            f"{len(codes)} of the columns that the baseline uses hold a few scattered whole "
-            "numbers, which may be codes."
+            f"In {len(codes)} of the columns that the baseline uses, a few scattered whole "
+            "numbers may be codes."
         )
         yield "codes_as_labels", "codes", {"COLUMNS": codes}, why

@@ -24,7 +24,7 @@ COMMANDS = {
     "fit": "Search for the best pipelines for a table, and save the model",
     "predict": "Predict new rows",
     "evaluate": "Score a model on labelled rows",
-    "threshold": "Show precision and recall by threshold, and find the one for a wish",
+    "threshold": "Find the threshold that gives a precision or a recall",
     "drift": "Tell whether new rows differ from the training rows, with no labels",
     "refit": "Train a run's pipelines on newer rows, and compare the two models",
     "try": "Measure one plan of yours on a run's best pipeline",

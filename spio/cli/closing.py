@@ -54,7 +54,8 @@ def _leaderboard(run: Run) -> str:
     for row in scored.head(_LEADERS).to_dict("records"):
         weight = f"{row['weight']:.2f}" if row["weight"] > 0 else ""
         rows.append([row["rank"], number(row["score"]), row["folds"], weight, _path(run, row)])
-    return f"Leaderboard ({len(rows) - 1} of {len(run.leaderboard)} paths)\n" + table(rows)
+    paths = counted(len(run.leaderboard), "path")
+    return f"Leaderboard ({len(rows) - 1} of {paths})\n" + table(rows)
 
 
 def _chosen(run: Run) -> str:

@@ -21,6 +21,7 @@ from spio.output.terminal import number, plain, table, warn
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import RawTable
 from spio.runtime.io.writing import write_table
+from spio.runtime.phrases import counted
 from spio.runtime.related.sources import Tables
 from spio.runtime.storage import load_probe
 from spio.workers.local import warm_up
@@ -64,7 +65,7 @@ def run(overrides: list[str]) -> int:
         hint = " Give the rows as data.path=FILE." if given.data.path is None else ""
         raise InputError(f"Nothing can be explained: {why}.{hint}") from None
     if len(frame) > _SHOWN:
-        print(f"  and {len(frame) - _SHOWN:,} more columns, which out=FILE.csv lists")
+        print(f"  and {counted(len(frame) - _SHOWN, 'more column')}, which out=FILE.csv lists")
     if out := placed(given.out):
         write_table(frame, out)
     return 0

@@ -13,6 +13,7 @@ from spio.output.explain.effects import Effect
 from spio.output.explain.permutation import Importance
 from spio.output.report.charts import COLOURS, Chart, name_axis, number_axis, short
 from spio.output.report.wording import figure, known, metric_title, spaced
+from spio.runtime.phrases import counted
 
 _BARS = 20
 _DOTS = 2_000
@@ -90,7 +91,7 @@ def _thresholds(made: Decisions) -> Chart:
         np.r_[np.linspace(0, 1, 41), np.quantile(made.proba[:, 1], np.linspace(0, 1, 41))]
     )
     table = made.by_threshold(cuts).query("rows > 0")
-    caption = "What each threshold would give. spio threshold finds the one for a wish."
+    caption = "What each threshold would give. spio threshold finds one for a given precision."
     axes = (
         number_axis("Threshold", 0, cuts[cuts <= table["threshold"].max()]),
         number_axis("", 0, 1),
@@ -176,7 +177,7 @@ def _calibration(made: Decisions) -> Chart:
         titles = "Probability of the likeliest class", "Share that was right"
     caption = "On the dotted line, a probability can be taken at face value."
     chart = _unit_square("calibration", "Calibration", caption, *titles)
-    tips = [f"Said {x:.1%}, was {y:.1%}, in {rows:,.0f} rows" for x, y, rows in points]
+    tips = [f"Said {x:.1%}, was {y:.1%}, in {counted(round(rows), 'row')}" for x, y, rows in points]
     chart.lines(points[:, 0], points[:, 1])
     chart.dots(points[:, 0], points[:, 1], tips)
     return chart
@@ -198,7 +199,7 @@ def _confusion(actual: np.ndarray, decided: np.ndarray, names: list[str]) -> Cha
     y, x = np.indices(counts.shape).reshape(2, -1)
     tips = [
         f"{short(names[a], 60)} taken for {short(names[b], 60)}: "
-        f"{counts[a, b]:,} rows ({shares[a, b]:.1%})"
+        f"{counted(counts[a, b], 'row')} ({shares[a, b]:.1%})"
         for a, b in zip(y, x, strict=True)
     ]
     shades = 0.05 + 0.55 * shares.ravel()  # light enough to read the counts on
@@ -238,5 +239,5 @@ def _histogram(errors: np.ndarray) -> Chart:
     axes = number_axis("Actual minus predicted", edges), number_axis("Rows", 0, counts)
     chart = Chart("errors", "Size of the errors", caption, *axes)
     ends = edges[1:] - 0.1 * np.diff(edges)
-    chart.boxes([edges[:-1], ends], [0, counts], [f"{count:,} rows" for count in counts])
+    chart.boxes([edges[:-1], ends], [0, counts], [counted(count, "row") for count in counts])
     return chart
