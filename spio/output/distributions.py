@@ -22,7 +22,7 @@ from spio.runtime.storage import damaged
 
 FILE = "distributions.json"
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000
-_QUANTILES, _LEVELS = np.linspace(0.025, 0.975, 20), 30
+_QUANTILES, _LEVELS = np.linspace(0.025, 0.975, 21), 30
 # The least changes that count, each set by judgement.
 _MOVED, _NEW_ROWS, _RESCALED, _PREDICTED = 0.1, 0.05, math.log(1.2), 0.1
 

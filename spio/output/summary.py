@@ -95,13 +95,12 @@ def against_the_old(summary: Mapping[str, Any]) -> list[str]:
     gain, verdict = facts["gain"], "they cannot be told apart"
     if gain is not None and abs(gain) > 2 * facts["spread"]:
         verdict = f"the new model has {abs(gain):.1%} {'less' if gain > 0 else 'more'} error"
+    if not facts["unseen"]:
+        verdict = "no fair comparison, as it may have been trained on these rows"
     rows = counted(facts["rows"], "row") + " that neither was trained on" * facts["unseen"]
-    doubt = " The old one may have been trained on these rows, which flatters it."
     return [
         f"On {rows}, {summary['metric']} is {number(facts['score'])} against "
         f"{number(facts['old_score'])} for the old model, {facts['of']}: {verdict}."
-        + doubt
-        * (not facts["unseen"])
     ]
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from spio.harness.metrics import get_metric
+from spio.output.explain.effects import effect_of
 from spio.output.explain.permutation import NotMeasured, permutation_importance
 from spio.output.explain.shapley import shapley
 from spio.runtime.model import Member, Model
@@ -83,3 +84,15 @@ def test_shapley_values_split_a_product_evenly_and_give_an_idle_column_nothing()
     rows = pd.DataFrame({"a": [0.0, 2.0], "b": [0.0, 3.0], "idle": ["x", "y"]})
     shares = shapley(lambda X: (X.a * X.b).to_numpy(), rows[1:], rows[:1], seed=0)
     assert shares.effects.tolist() == [3, 3, 0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_effect_is_the_known_curve_and_a_probability_stays_one(seed):
+    rng = np.random.default_rng(seed)
+    x, others = rng.integers(3, size=90), 5 * rng.normal(size=90)
+    shuffled = pd.Series(rng.permutation(x), name="x")
+    effect = effect_of(shuffled, x + others, shuffled.to_numpy() + others)
+    assert effect.points == [0, 1, 2]
+    assert effect.means == pytest.approx(others.mean() + np.arange(3), abs=0.5)
+    before, after = (np.eye(2)[(v + others / 20 > 0.8).astype(int)] for v in (x, shuffled))
+    assert 0 <= min(means := effect_of(shuffled, before, after).means) < 0.1 < 0.9 < max(means) <= 1

@@ -25,7 +25,10 @@ def effect_of(cells: pd.Series, before: np.ndarray, after: np.ndarray) -> Effect
     """Rows were predicted as `before` and, given `cells` from random others, as `after`."""
     before, after = (values.reshape(len(cells), -1) for values in (before, after))
     output = 1 if before.shape[1] == 2 else int(np.abs(after - before).mean(axis=0).argmax())
-    moved = pd.Series(before[:, output].mean() + after[:, output] - before[:, output])
+    before, after = before[:, output], after[:, output]
+    # A control variate takes out what the rows' other cells add.
+    centred, both = before - before.mean(), np.r_[before, after]
+    moved = pd.Series(after - centred * np.clip(centred @ after / (centred @ centred or 1.0), 0, 1))
     cells, name = cells.reset_index(drop=True), name_of(str(cells.name))
     if (values := quantities(cells)) is None:
         counts = cells.value_counts()
@@ -41,4 +44,5 @@ def effect_of(cells: pd.Series, before: np.ndarray, after: np.ndarray) -> Effect
         )
         means, points = moved.groupby(bins).mean(), cells.groupby(bins).median().tolist()
         points = [str(day)[:10] for day in points] if cells.dtype.kind == "M" else points
+    means = means.clip(both.min(), both.max())
     return Effect(name, points, means.tolist(), output) if len(means) > 1 else None

@@ -12,10 +12,11 @@ from spio.output.report.wording import figure, percent
 _ROWS = 5
 
 
-def segments_in_words(summary: Mapping[str, Any]) -> list[str]:
+def segments_in_words(summary: Mapping[str, Any], oof: pd.DataFrame) -> list[str]:
     metric = summary["metric"]
     root = metric in ("rmse", "rmsle", "r2")
     unit = "log loss" if summary["classes"] else "error"
+    slight = 0.01 if summary["classes"] else 0.1 * (oof["actual"] - oof["prediction"]).abs().mean()
     sentences = []
     for segment in summary.get("segments", ()):
         times, bias = segment["loss"] ** (0.5 if root else 1), segment["bias"]
@@ -23,7 +24,7 @@ def segments_in_words(summary: Mapping[str, Any]) -> list[str]:
             f"Where {segment['column']} is {_part(segment['part'])} ({percent(segment['share'])} "
             f"of the rows), the {unit} is {times:.1f} times the usual"
         )
-        if bias is not None and (not summary["classes"] or abs(bias) >= 0.01):
+        if bias is not None and abs(bias) >= slight:
             size = f"{100 * abs(bias):.0f} points" if summary["classes"] else figure(abs(bias), 3)
             text += f", and predictions are {size} too {'high' if bias > 0 else 'low'} on average"
         sentences.append(text + ".")

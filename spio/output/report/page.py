@@ -182,7 +182,7 @@ def _errors(run: Run) -> dict[str, Any]:
     return {
         "decided": decided,
         "diagnostics": diagnostic_charts(run.oof, classes, summary["target"]),
-        "segments": segments_in_words(summary),
+        "segments": segments_in_words(summary, run.oof),
         "worst_rows": worst_rows(run.oof, classes),
     }
 
