@@ -79,7 +79,7 @@ def fit(
             )
             with held_back() as pressed:
                 run = Finisher(attempt).finish(result, report)
-                run = compared(run, settings, table, report) if retrain else run
+                run = compared(run, settings, table) if retrain else run
         if pressed.is_set() or not run.summary["finished"]:
             raise Interrupted(run)
     return track(run) if settings.tracker else run

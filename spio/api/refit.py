@@ -67,7 +67,7 @@ def pinned(settings: Settings, table: Source) -> Settings:
     return replace(settings, data=data)
 
 
-def compared(run: Run, settings: Settings, table: Source, report: bool = False) -> Run:
+def compared(run: Run, settings: Settings, table: Source) -> Run:
     """With `refit` in its summary: both models' scores on rows that neither was trained on."""
     old, data = Run.open(settings.start or ""), settings.data
     raw = old.schema.read(table, read_options(data))
@@ -100,7 +100,7 @@ def compared(run: Run, settings: Settings, table: Source, report: bool = False) 
         "spread": gain.noise,
     }
     run = Run(run.folder, write_summary(run.folder, run.summary | {"refit": facts}))
-    if report:
+    if (run.folder / "report.html").is_file():
         from spio.output.report import write_report
 
         write_report(run)
