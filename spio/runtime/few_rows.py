@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 DECLARATION = "FEW_ROWS"
 MOST = 32
@@ -32,6 +31,8 @@ def takes_numbers(estimator: Any, X: pd.DataFrame, classifier: bool) -> bool:
 
 def links(step: Any) -> list[tuple[bytes, Any]]:
     """A step's transformers in order, each with a digest that equal ones share."""
+    from sklearn.pipeline import Pipeline  # slow to import, and a report does without it
+
     chain = [each for _, each in step.steps] if type(step) is Pipeline else [step]
     return [(hashlib.sha256(pickle.dumps(each)).digest(), each) for each in chain]
 

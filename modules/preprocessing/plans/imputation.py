@@ -23,33 +23,42 @@ class Impute(Step):
         self.edges_ = {n: np.nanquantile(c, np.linspace(0, 1, 21)) for n, c in numbers.items()}
         labels = {n: c.value_counts() for n, c in used.items() if c.dtype.kind == "O"}
         self.levels_ = {n: list(counts.index[counts > 9][:8]) for n, counts in labels.items()}
-        inputs = self.inputs(X)
+        inputs = self.inputs(X, np.arange(len(X)))
         for name in (name for name in self.columns if X[name].count()):
-            known, others = X[name].notna(), inputs.drop(columns=name, errors="ignore")
-            ranks = X[name][known].rank(pct=True)
+            known = X[name].notna().to_numpy()
+            model = Ridge(3.0).fit(others(inputs, name)[known], X[name][known].rank(pct=True))
             quantiles = X[name].quantile(np.linspace(0, 1, 51)).to_numpy()
-            self.models_[name] = Ridge(3.0).fit(others[known].to_numpy(), ranks), quantiles
+            self.models_[name] = model.coef_, model.intercept_, quantiles
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         if not self.models_:
             return X
         X = self.blanked(X)
-        inputs, filled = self.inputs(X), {}
-        for name, (model, quantiles) in self.models_.items():
-            ranks = model.predict(inputs.drop(columns=name, errors="ignore").to_numpy())
-            guesses = np.interp(ranks, np.linspace(0, 1, len(quantiles)), quantiles)
-            filled[name] = X[name].where(X[name].notna(), guesses)
-        flags = {f"{name} was blank": X[name].isna().astype(float) for name in filled}
+        filled = {name: np.array(X[name], float) for name in self.models_}
+        blank = {name: np.isnan(values) for name, values in filled.items()}
+        if len(rows := np.flatnonzero(np.any([*blank.values()], axis=0))):
+            inputs = self.inputs(X, rows)
+            for name, (slopes, intercept, quantiles) in self.models_.items():
+                ranks = others(inputs, name)[blank[name][rows]] @ slopes + intercept
+                filled[name][blank[name]] = np.interp(ranks, np.linspace(0, 1, 51), quantiles)
+        flags = {f"{name} was blank": blank[name].astype(float) for name in filled}
         return with_columns(X.assign(**filled), flags)
 
     def blanked(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X.assign(**{n: X[n].mask(X[n] == value) for n, value in self.placeholders.items()})
+        placeholders = self.placeholders.items()
+        return X.assign(**{n: np.where(X[n].values == v, np.nan, X[n]) for n, v in placeholders})
 
-    def inputs(self, X: pd.DataFrame) -> pd.DataFrame:
-        new: dict[Any, Any] = {None: np.zeros(len(X))}
+    def inputs(self, X: pd.DataFrame, rows: np.ndarray) -> dict[Any, np.ndarray]:
+        new: dict[Any, np.ndarray] = {None: np.zeros(len(rows))}
         for name, edges in self.edges_.items():
-            new[name] = np.where(X[name].isna(), 0.5, np.searchsorted(edges, X[name]) / 21)
+            values = np.asarray(X[name], float)[rows]
+            new[name] = np.where(np.isnan(values), 0.5, np.searchsorted(edges, values) / 21)
         for name, levels in self.levels_.items():
-            new |= {f"{name} = {level}": (X[name] == level).astype(float) for level in levels}
-        return pd.DataFrame(new, index=X.index)
+            labels = X[name].array[rows].to_numpy(object, na_value=None)
+            new |= {(name, level): labels == level for level in levels}
+        return new
+
+
+def others(inputs: dict[Any, np.ndarray], name: str) -> np.ndarray:
+    return np.column_stack([values for key, values in inputs.items() if key != name])
