@@ -49,18 +49,14 @@ class Attribution:
             self._tell(score, score, 0.0, 0.0)
             return
         evaluator, core = self._evaluator, self._evaluator.folds.core
-        own, advised = {}, []
-        for path in evaluator.evidence.finished:
-            twin = self._twin(path)
-            if twin and all(evaluator.trainer.has(twin, fold) for fold in core):
-                own[twin.key] = twin
-            if path.advised and (twin is None or twin.key in own):
-                advised.append(path)
-        if not (own and advised):
+        while core and not all(sides := self._sides(core)):
+            core = core[:-1]  # the twins may have lost their race early, and time run out since
+        if not core:
             self._tell(math.nan, math.nan, math.nan, math.nan)
             return
         scorer, seed, blends = evaluator.scorer(core), self._settings.seed, []
-        for paths in ([*advised, *own.values()], [*own.values()]):
+        advised, own = sides
+        for paths in ([*advised, *own], own):
             best = varied(sorted(paths, key=lambda path: evaluator.loss(path, core)))[:_CANDIDATES]
             choice = choose(evaluator, self._settings, best, core)
             blends.append(out_of_fold(evaluator, choice, core, seed))
@@ -70,6 +66,17 @@ class Attribution:
         )
         gain = scorer.metric_gain(*blends)
         self._tell(new, old, gain.mean, gain.noise)
+
+    def _sides(self, folds: Sequence[int]) -> tuple[list[PlanPath], list[PlanPath]]:
+        """The paths with its plans and those without, that can be compared on these folds."""
+        own, advised = {}, []
+        for path in self._evaluator.evidence.finished:
+            twin = self._twin(path)
+            if twin and all(self._evaluator.trainer.has(twin, fold) for fold in folds):
+                own[twin.key] = twin
+            if path.advised and (twin is None or twin.key in own):
+                advised.append(path)
+        return advised, [*own.values()]
 
     def _twin(self, path: PlanPath) -> PlanPath | None:
         """The path without the LLM's steps. None if it wrote the model or its settings."""

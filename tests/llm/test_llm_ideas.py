@@ -12,6 +12,7 @@ from spio.cli.closing import closing_summary
 from spio.llm_agent.ideas import Ideas, code_of_ideas
 from spio.output.report import write_report
 from spio.runtime.pipeline import Labels, Recipe, engineered, fit_prefix
+from spio.search.attribution import Attribution
 
 FEATURES = "feature_engineering-1"
 HEAD = """\
@@ -147,6 +148,24 @@ def test_a_slow_providers_plan_reaches_the_model_and_gets_its_credit(fit_parcels
     for text in (closing_summary(run), page):
         assert all(f"{llm[name]:.4f}" in text for name in ("score_with", "score_without"))
     assert ">LLM</abbr>" in page and "The first digits count." in page
+
+
+@pytest.mark.slow
+def test_with_no_time_to_finish_the_twins_the_folds_that_they_have_are_compared(
+    fit_parcels, tmp_path, monkeypatch
+):
+    def a_fold_short(self, *chosen):
+        trainer, last = self._evaluator.trainer, self._evaluator.folds.core[-1]
+        has = trainer.has
+        with monkeypatch.context() as patch:
+            patch.setattr(trainer, "has", lambda path, fold: fold != last and has(path, fold))
+            report(self, *chosen)
+
+    report = Attribution.report
+    monkeypatch.setattr(Attribution, "report", a_fold_short)
+    keys = recording(tmp_path, {FEATURES: reply(HEAD, TAIL)})
+    llm = fit_parcels(*keys, "modules.candidates=1", "modules.tuning.enabled=false").summary["llm"]
+    assert llm["score_with"] > 0.85 > llm["score_without"]
 
 
 @pytest.mark.slow

@@ -58,14 +58,16 @@ def test_spark_equals_duckdb_whatever_the_future_holds(
 def test_the_inputs_columns_come_back_unchanged_and_nothing_runs_until_asked(
     spark, shop_run, make_shop
 ):
+    from spio.runtime.predictor import Asked, Predictor, Predictors
     from spio.runtime.spark import predict_spark
 
     (main, tables), schema = make_shop(), shop_run.schema
+    predictors = Predictors([Predictor(shop_run.model, schema)])
     frame = spark.createDataFrame(main.reset_index())
     frame = frame.withColumn("a.`b", sql.functions.expr(f"IF(index = 0, NULL, {2**60 + 1})"))
     related, tracker = on_spark(spark, tables), spark.sparkContext.statusTracker()
     jobs = tracker.getJobIdsForGroup()
-    result = predict_spark(shop_run.model, schema, frame, related, proba=False)
+    result = predict_spark(predictors, frame, related, Asked())
     assert tracker.getJobIdsForGroup() == jobs
     assert result.dtypes == [*frame.dtypes, ("predicted spend", "double")]
     rows = sorted(result.collect())
@@ -73,4 +75,4 @@ def test_the_inputs_columns_come_back_unchanged_and_nothing_runs_until_asked(
     expected = shop_run.model.predict(schema.conform(main, tables)[0])
     np.testing.assert_allclose([row[-1] for row in rows], expected, rtol=1e-6)
     with pytest.raises(InputError, match="related table"):
-        predict_spark(shop_run.model, schema, frame, {}, proba=False)
+        predict_spark(predictors, frame, {}, Asked())
