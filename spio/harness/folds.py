@@ -32,6 +32,11 @@ class Folds:
         first = min(int(np.searchsorted(rows, 1200)) + 1, 4)
         return [folds[:first], folds] if first + 1 < len(folds) else [folds]
 
+    def never_validated(self) -> np.ndarray:
+        """Training rows whose labels may choose among features without flattering any score."""
+        held = np.concatenate([rows for _, rows in self.splits.values()])
+        return np.setdiff1d(self.splits[0][0], held)
+
 
 def first_of(fold: int) -> int:
     """The fold on which a model learns its settings for `fold`."""
@@ -62,8 +67,11 @@ def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
             + ", further apart than data.gap" * bool(table.gap)
             + "."
         )
+    if table.related and table.times is None:  # the other parts' rows screen the related features
+        splits = splits[: max(1, 5 * len(splits) // 8)]
     core = min(core, len(splits))
-    if rows < 1000 and affordable >= 48 and table.times is None:  # repeated, to steady the scores
+    repeat = table.times is None and not table.related  # to steady a small table's scores
+    if repeat and rows < 1000 and affordable >= 48:
         splits += make_splits(strata, count, seed + 1, table.groups)
         core = len(splits)
     rng = np.random.default_rng(seed)

@@ -109,7 +109,7 @@ def set_up(
     screen = None
     if table.related:
         table.related.seconds = max(10.0, budget.seconds / 3)
-        screen = Screen(table, table.related, folds.splits[0][0], executor, journal)
+        screen = Screen(table, table.related, folds.never_validated(), executor, journal)
 
     def context() -> Context:
         tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))

@@ -130,7 +130,8 @@ def areas(seed, folder, folds):
 @pytest.mark.slow
 def test_no_built_in_plan_finds_a_signal_in_noise(tmp_path):
     found = pd.DataFrame([areas(seed, tmp_path / str(seed), range(8)) for seed in range(5)])
-    ideas = {idea.name for idea in IDEAS} - {"embeddings"}  # which test_embeddings.py has
+    # test_embeddings.py and test_related_runs.py have the others.
+    ideas = {idea.name for idea in IDEAS} - {"embeddings", "related", "more_related"}
     assert ideas | {"gaussian_process", "mlp", "additive"} <= set(found)
     assert found.pop("control").mean() > 0.6
     assert found.mean().max() < 0.55, found.mean()  # a mean's standard error is about 0.018

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spio import InputError, SPIORegressor
+from spio import InputError, SPIOClassifier, SPIORegressor
 from spio.cli import dispatch
+from spio.harness.folds import make_folds
 from spio.output.run_folder import Run
 
 
@@ -73,6 +74,33 @@ def test_an_export_predicts_and_trains_and_its_own_tests_pass(shop_run, given, t
     assert not python("pipeline.py", "train", folder / "main.csv", *tables).stderr
     tested = python("-m", "pytest", "-q")
     assert tested.returncode == 0, tested.stdout
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_over_a_third_of_the_rows_are_kept_from_validation_for_the_screen(
+    make_shop, linked, links, timed
+):
+    main, tables = make_shop()
+    lookup = {key: value for key, value in links.items() if ".people." in key}
+    data = linked(main, tables) if timed else linked(main, {"people": tables["people"]}, lookup)
+    folds = make_folds(data.task, data.table, 1e9, 0)
+    screened, held = folds.never_validated(), np.concatenate([h for _, h in folds.splits.values()])
+    assert sorted([*screened, *held]) == list(range(len(main)))
+    assert 0.35 < len(screened) / len(main) < 0.45
+
+
+@pytest.mark.slow
+def test_related_features_find_no_signal_in_noise(make_shop, links):
+    keys = {f"modules.{m}.enabled": False for m in ("preprocessing", "model_selection", "tuning")}
+    keys |= {"search.rounds": 1, "modules.candidates": 1}
+    areas = []
+    for seed in range(6):
+        main, tables = make_shop(seed)
+        y = np.random.default_rng(seed).integers(2, size=len(main))
+        model = SPIOClassifier(metric="roc_auc", settings=links | keys)
+        board = model.fit(main.drop(columns="spend"), y, tables=tables).leaderboard_
+        areas.append(board["score"][board["feature_engineering"].str.startswith("related")].item())
+    assert np.mean(areas) < 0.55, areas  # its standard error is about 0.02
 
 
 @pytest.mark.slow
