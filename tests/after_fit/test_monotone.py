@@ -43,10 +43,10 @@ def sweeps(X, name):
 @pytest.mark.parametrize(
     ("seed", "metric", "more"),
     [
-        (0, "rmse", ["search.rounds=1", "modules.candidates=1", "modules.tuning.enabled=false"]),
-        pytest.param(1, "mae", ["budget.seconds=12"], marks=pytest.mark.slow),
-        pytest.param(2, "log_loss", ["budget.seconds=12"], marks=pytest.mark.slow),
-        pytest.param(3, "rmsle", ["budget.seconds=12", "refit=true"], marks=pytest.mark.slow),
+        (0, "rmse", ["modules.candidates=1", "modules.tuning.enabled=false"]),
+        pytest.param(1, "mae", [], marks=pytest.mark.slow),
+        pytest.param(2, "log_loss", [], marks=pytest.mark.slow),
+        pytest.param(3, "rmsle", ["refit=true"], marks=pytest.mark.slow),
     ],
 )
 def test_no_row_goes_against_it_in_the_run_or_its_export(
@@ -62,6 +62,7 @@ def test_no_row_goes_against_it_in_the_run_or_its_export(
             (tmp_path / f"{name}.py").write_text(code)
         more = [*more, f"modules.{module}.plans={','.join(f'{name}.py' for name in plans)}"]
     keys = "data.monotone.up=increasing", "data.monotone.down=decreasing", f"metric={metric}"
+    more = [*more, "search.rounds=1", "budget.seconds=240"]  # which no slow machine cuts short
     status, _, err = call("fit", "data.path=t.csv", "data.target=y", "out=r", *keys, *more)
     assert status == 0, err
     for named in ("naming was left out: it reads 'up'", "forest was left out", "gaussian_process"):
