@@ -5,8 +5,8 @@ import json
 import struct
 import textwrap
 import threading
-import time
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -126,12 +126,14 @@ class Server:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                answer(self)
+                with suppress(ConnectionError):  # a client that times out hangs up
+                    answer(self)
 
             def log_message(self, *_):
                 pass
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._http.daemon_threads = False  # so `stop` waits, and no answer outlives its test
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
     def address(self, provider):
@@ -159,7 +161,7 @@ class Server:
             status, headers = entry.status, headers | entry.headers
             body = json.dumps({"type": "error", "error": {"message": entry.message}})
         elif entry.streamed:
-            _stream(handler, entry)
+            _stream(handler, entry, self._stopping)
             return
         else:
             body = json.dumps((_completion if "completions" in handler.path else _message)(entry))
@@ -198,7 +200,7 @@ def _completion(say):
     return {"choices": [choice], "usage": usage}
 
 
-def _stream(handler, say):
+def _stream(handler, say, stopping):
     bedrock = handler.path.endswith("invoke-with-response-stream")
     events = list((_chunks if "completions" in handler.path else _events)(say))[: say.events]
     events += [{"type": "error", "error": {"message": say.error}}] if say.error else []
@@ -207,7 +209,8 @@ def _stream(handler, say):
     handler.send_header("content-type", kind)
     handler.end_headers()
     for event in events:
-        time.sleep(say.pause)
+        if stopping.wait(say.pause):
+            return
         name = f"event: {event['type']}\n" if "type" in event else ""
         plain = f"{name}data: {json.dumps(event)}\n\n".encode()
         handler.wfile.write(_aws_frame(event) if bedrock else plain)
