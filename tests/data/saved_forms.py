@@ -132,6 +132,7 @@ FORMS = {
     "footnote": lambda f: text(f) + "Source: our count,,,,,\n",
     "code fence": lambda f: f"```csv\n{text(f)}```\n",
     "row names of R": lambda f: f.to_csv(index_label=False),
+    "row names and trailing commas": lambda f: f.to_csv(index_label=False).replace("\n", ",\n"),
     "index of pandas": lambda f: f.to_csv(),
     "markers": lambda f: text(f, na_rep="#N/A"),
     "respelled values": respelled,

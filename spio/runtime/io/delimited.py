@@ -183,7 +183,13 @@ def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
     """R's write.table starts each row with a name, and gives that column no heading."""
     longer = len(header) > 1 and all(len(row) == len(header) + 1 for row in sample)
     distinct = len({row[0] for row in sample}) == len(sample) > 2
-    return longer and distinct and any(row[-1].strip() for row in sample)
+    named = _named(header) or len(header)
+    return longer and distinct and any(row[named].strip() for row in sample)
+
+
+def _named(header: list[str]) -> int:
+    """The header's width without any separators at its end."""
+    return max((place for place, cell in enumerate(header, 1) if cell.strip()), default=0)
 
 
 def _without_footer(body: bytes, separator: str, name: str, notes: list[str]) -> bytes:
@@ -203,8 +209,7 @@ def _quoting(
     body: bytes, separator: str, header: list[str], first: int, name: str, notes: list[str]
 ) -> dict[str, Any]:
     """The first way of quoting under which the rows fit the header."""
-    named = max((place for place, cell in enumerate(header, 1) if cell.strip()), default=0)
-    faults = []
+    named, faults = _named(header), []
     for quoting in _QUOTINGS:
         if "escapechar" in quoting and b'\\"' not in body:
             continue
