@@ -131,14 +131,14 @@ class Schema:
         for column in self.columns:
             series = frame[found.get(column.name, column.name)]
             converted = convert(self._for(raw, column), series, raw.spelling)
+            if not column.blanks:
+                count = int(pd.isna(converted.values).sum()) - sum(converted.unread.values())
+                blanks += [f"{quoted(column.name)} ({counted(count, 'row')})"] * (count > 0)
             if column.name in self.originals:  # a plan reads the numbers in them
                 words = {t: n for t, n in converted.unread.items() if not any(map(str.isdigit, t))}
                 converted = replace(converted, unread=words)
             values[column.name] = converted.require_certain().require_readable().values
             notes[column.name] = converted.warnings()
-            if not column.blanks and column.name not in self.originals:
-                count = int(pd.isna(converted.values).sum()) - sum(converted.unread.values())
-                blanks += [f"{quoted(column.name)} ({counted(count, 'row')})"] * (count > 0)
         warnings += column_warnings(notes)
         if blanks:
             more = f" and {len(blanks) - 30:,} more" * (len(blanks) > 30)

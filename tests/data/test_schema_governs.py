@@ -1,6 +1,7 @@
 """What fit learnt decides how later rows are read, and how predictions are written."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,12 @@ def test_new_categories_and_blanks(orchard, prepared, mentions):
     assert list(X.soil) == ["peat", "clay", "peat"]
     assert mentions(warnings, "'soil'", "'peat'", "2 rows")
     assert mentions(warnings, "'apples' (1 row)")
+
+
+def test_new_blanks_in_a_column_whose_original_cells_a_plan_reads(orchard, prepared, mentions):
+    schema = replace(prepared(orchard).schema, originals=("apples",))
+    _, warnings = schema.conform(orchard.head(3).assign(apples=[None, "5 dozen", "6"]))
+    assert len(warnings) == 1 and mentions(warnings, "New blanks", "'apples' (1 row)")
 
 
 def test_kinds_are_not_inferred_again(orchard, saved, prepared):
