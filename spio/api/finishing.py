@@ -18,6 +18,7 @@ import pandas as pd
 from spio.api.attempt import Attempt
 from spio.api.describing import describe_rows
 from spio.api.inputs import FitInputs, TestRows
+from spio.api.refit import comparison
 from spio.core.journal import Event
 from spio.core.settings.data import read_options
 from spio.core.task import originals_asked
@@ -28,6 +29,7 @@ from spio.output.lock import remove_work
 from spio.output.run_folder import Run
 from spio.output.summary import describe_choice, oof_frame, write_oof, write_summary
 from spio.runtime.errors import InputError, PlanError
+from spio.runtime.io.reading import Source
 from spio.runtime.io.writing import write_table
 from spio.runtime.model import Model
 from spio.runtime.phrases import quoted
@@ -69,8 +71,11 @@ class Finisher:
         self.attempt, self.folder, self.settings = attempt, attempt.folder, attempt.settings
         self.inputs, self.budget, self.journal = attempt.inputs, attempt.budget, attempt.journal
 
-    def finish(self, result: SearchResult | None, report: bool) -> Run:
-        """With no result, picks up after an earlier attempt's `saved` event."""
+    def finish(self, result: SearchResult | None, report: bool, refit: Source | None) -> Run:
+        """With no result, picks up after an earlier attempt's `saved` event.
+
+        On the table of a `refit`, the model is compared with the one that it replaces.
+        """
         data, test = self.inputs.data, self.inputs.test
         model = result.model if result else Run.open(self.folder).model
         schema = replace(data.schema, originals=originals_asked(model.codes, data.task.columns))
@@ -95,6 +100,8 @@ class Finisher:
                 self._score_holdout(model, held)
             if tested:
                 self._write_submission(model, tested)
+        if refit is not None:
+            summary |= self._compared(summary, refit)
         run = Run(self.folder, summary) if summary["finished"] else self._publish(summary, final)
         if report and (result or not (self.folder / "report.html").exists()):
             run = self._write_report(run, result)
@@ -194,6 +201,13 @@ class Finisher:
         for text in submission.warnings:
             self.journal.warn(text)
         write_table(frame, self.folder / "submission.csv")
+
+    def _compared(self, summary: dict[str, Any], table: Source) -> dict[str, Any]:
+        try:
+            return {"refit": comparison(Run(self.folder, summary), self.settings, table)}
+        except (InputError, PlanError) as error:
+            self.journal.warn(f"The model is saved, but not compared with the old one. {error}")
+            return {}
 
     def _write_report(self, run: Run, result: SearchResult | None) -> Run:
         try:

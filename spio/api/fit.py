@@ -11,7 +11,7 @@ from spio.api.attempt import Attempt
 from spio.api.finishing import Finisher, seconds_to_finish
 from spio.api.inputs import Frames, read_inputs
 from spio.api.interrupts import Interrupted, held_back
-from spio.api.refit import compared, pinned
+from spio.api.refit import pinned
 from spio.api.several import Several
 from spio.core.budget import Budget
 from spio.core.journal import Event, read_events
@@ -78,8 +78,7 @@ def fit(
                 retrain=retrain,
             )
             with held_back() as pressed:
-                run = Finisher(attempt).finish(result, report)
-                run = compared(run, settings, table) if retrain else run
+                run = Finisher(attempt).finish(result, report, table if retrain else None)
         if pressed.is_set() or not run.summary["finished"]:
             raise Interrupted(run)
     return track(run) if settings.tracker else run

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from spio.harness.metrics import get_metric
 from spio.harness.predicting import predict
 from spio.harness.scorer import Scorer
 from spio.output.run_folder import Run
-from spio.output.summary import write_summary
 from spio.output.training_rows import trained_on
 from spio.runtime.errors import InputError
 from spio.runtime.io.reading import Source
@@ -67,8 +67,8 @@ def pinned(settings: Settings, table: Source) -> Settings:
     return replace(settings, data=data)
 
 
-def compared(run: Run, settings: Settings, table: Source) -> Run:
-    """With `refit` in its summary: both models' scores on rows that neither was trained on."""
+def comparison(run: Run, settings: Settings, table: Source) -> dict[str, Any]:
+    """The summary's `refit`: both models' scores on rows that neither was trained on."""
     old, data = Run.open(settings.start or ""), settings.data
     raw = old.schema.read(table, read_options(data))
     rows, oof = old.schema.labelled(raw, related_sources(data.tables)), run.oof
@@ -90,7 +90,7 @@ def compared(run: Run, settings: Settings, table: Source) -> Run:
     same = run.schema.classes == old.schema.classes
     factors = run.model.class_factors if same else None, old.model.class_factors
     gain = scorer.metric_gain(after, before, factors=factors)
-    facts = {
+    return {
         "of": old.folder.resolve().name,
         "rows": len(theirs),
         "unseen": fair,
@@ -99,9 +99,3 @@ def compared(run: Run, settings: Settings, table: Source) -> Run:
         "gain": gain.mean if math.isfinite(gain.mean) else None,
         "spread": gain.noise,
     }
-    run = Run(run.folder, write_summary(run.folder, run.summary | {"refit": facts}))
-    if (run.folder / "report.html").is_file():
-        from spio.output.report import write_report
-
-        write_report(run)
-    return run

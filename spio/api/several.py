@@ -18,7 +18,7 @@ import numpy as np
 from spio.api.attempt import Attempt, begin, open_journal
 from spio.api.finishing import Finisher, seconds_to_finish, submission_of
 from spio.api.inputs import FitInputs, Frames, read_inputs
-from spio.api.refit import compared, pinned
+from spio.api.refit import pinned
 from spio.core.budget import Budget
 from spio.core.journal import Event, Journal
 from spio.core.plan import PlanPath, digest
@@ -177,11 +177,11 @@ class Several:
     def _finish(
         self, attempt: Attempt, result: SearchResult | None
     ) -> tuple[Run, Submission | None]:
-        run, settings = Finisher(attempt).finish(result, report=False), attempt.settings
-        run = compared(run, settings, self.source) if self.retrain else run
+        refit = self.source if self.retrain else None
+        run = Finisher(attempt).finish(result, report=False, refit=refit)
         if self.test is None:
             return run, None
-        X = run.schema.conform(self.test, related_sources(settings.data.tables))[0]
+        X = run.schema.conform(self.test, related_sources(attempt.settings.data.tables))[0]
         return run, submission_of(attempt, run.model, predict(run.model, X))
 
     def _capacity(self, journal: Journal, executor: Executor) -> Capacity:

@@ -1,8 +1,25 @@
 """`refit`."""
 
 import pandas as pd
+import pytest
 
 from spio.output.run_folder import Run
+
+STRICT = """
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import LabelEncoder
+
+class Step(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.regions_ = LabelEncoder().fit(X["region"])  # which refuses a new one
+        return self
+
+    def transform(self, X):
+        return X.assign(region=self.regions_.transform(X["region"]), cents=X["income"] % 1)
+
+def build(task):
+    return Step()
+"""
 
 
 def test_the_same_pipelines_learn_the_new_world_and_are_compared_on_unseen_rows(
@@ -43,3 +60,19 @@ def test_a_missing_column_is_named_and_no_folder_is_left(call, fitted_run, make_
     make_table().drop(columns="age").to_csv("t.csv", index=False)
     status, _, err = call("refit", f"run={fitted_run().folder}", "data.path=t.csv", "out=new")
     assert (status, "'age'" in err, (tmp_path / "new").exists()) == (2, True, False)
+
+
+@pytest.mark.slow
+def test_an_old_model_that_fails_on_the_new_rows_does_not_cost_the_new_one(
+    call, make_table, tmp_path
+):
+    (tmp_path / "plan.py").write_text(STRICT)
+    table = make_table("regression").dropna().assign(target=lambda t: t["income"] % 1)
+    table.to_csv("old.csv", index=False)
+    table.replace("east", "west").to_csv("new.csv", index=False)
+    keys = ["data.target=target", "search.rounds=1", "modules.candidates=0", "checks.gate=false"]
+    keys += ["modules.feature_engineering.plans=[plan.py]", "out=old"]
+    assert call("fit", "data.path=old.csv", *keys)[0] == 0
+    status, _, err = call("refit", "run=old", "data.path=new.csv", "out=new")
+    assert status == 0 and "not compared with the old one" in err, err
+    assert "refit" not in Run.open("new").summary and (tmp_path / "new/report.html").is_file()
