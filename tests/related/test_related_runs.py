@@ -2,6 +2,7 @@
 
 import html
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -39,6 +40,19 @@ def test_predict_evaluate_and_explain_take_the_tables(shop_run, given, tmp_path,
     assert "people: age" in shown.out and "warning" not in shown.err
     assert dispatch(["predict", *given[:-1]]) == 2
     assert given[-1].partition("=")[0] + "=FILE" in capsys.readouterr().err
+
+
+def test_a_run_that_was_cut_short_resumes_to_the_same_model(shop_run, call, tmp_path):
+    cut = shutil.copytree(shop_run.folder, tmp_path / "cut")
+    events = (cut / "journal.jsonl").read_bytes()
+    (cut / "journal.jsonl").write_bytes(events[: events.index(b'{"event": "chosen"')])
+    for name in ("summary.json", "submission.csv"):
+        (cut / name).unlink()
+    status, _, err = call("fit", "out=cut", "resume=true")
+    assert status == 0, err
+    assert Run.open(cut).schema.related == shop_run.schema.related
+    ours, theirs = (pd.read_csv(folder / "submission.csv") for folder in (cut, shop_run.folder))
+    pd.testing.assert_frame_equal(ours, theirs)
 
 
 @pytest.mark.slow
@@ -92,15 +106,16 @@ def test_over_a_third_of_the_rows_are_kept_from_validation_for_the_screen(
 @pytest.mark.slow
 def test_related_features_find_no_signal_in_noise(make_shop, links):
     keys = {f"modules.{m}.enabled": False for m in ("preprocessing", "model_selection", "tuning")}
-    keys |= {"search.rounds": 1, "modules.candidates": 1}
+    keys |= {"search.rounds": 1, "modules.candidates": 2}
     areas = []
     for seed in range(6):
         main, tables = make_shop(seed)
         y = np.random.default_rng(seed).integers(2, size=len(main))
         model = SPIOClassifier(metric="roc_auc", settings=links | keys)
         board = model.fit(main.drop(columns="spend"), y, tables=tables).leaderboard_
-        areas.append(board["score"][board["feature_engineering"].str.startswith("related")].item())
-    assert np.mean(areas) < 0.55, areas  # its standard error is about 0.02
+        areas.append(board.groupby(board["feature_engineering"].str[:-7])["score"].first())
+    means = pd.DataFrame(areas)[["related", "more_related"]].mean()
+    assert means.max() < 0.55, areas  # a mean's standard error is about 0.02
 
 
 @pytest.mark.slow
