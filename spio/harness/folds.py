@@ -69,11 +69,10 @@ def make_folds(task: Task, table: Table, path_work: float, seed: int) -> Folds:
         )
     if table.related and table.times is None:  # the other parts' rows screen the related features
         splits = splits[: max(1, 5 * len(splits) // 8)]
-    core = min(core, len(splits))
-    repeat = table.times is None and not table.related  # to steady a small table's scores
-    if repeat and rows < 1000 and affordable >= 48:
+    elif table.times is None and rows < 1000 and affordable >= 48:  # to steady the scores
         splits += make_splits(strata, count, seed + 1, table.groups)
         core = len(splits)
+    core = min(core, len(splits))
     rng = np.random.default_rng(seed)
     # Shuffled, so that a validation row's place says nothing about its label.
     numbered = {k: (fit, rng.permutation(held)) for k, (fit, held) in enumerate(splits)}

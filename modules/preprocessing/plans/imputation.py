@@ -8,6 +8,8 @@ from sklearn.linear_model import Ridge
 
 from ...common.plans.step import Step, with_columns
 
+RANKS = np.linspace(0, 1, 51)
+
 
 class Impute(Step):
     """Fills `columns` by a linear model of the others' ranks and levels, and flags where it did."""
@@ -27,7 +29,7 @@ class Impute(Step):
         for name in (name for name in self.columns if X[name].count()):
             known = X[name].notna().to_numpy()
             model = Ridge(3.0).fit(others(inputs, name)[known], X[name][known].rank(pct=True))
-            quantiles = X[name].quantile(np.linspace(0, 1, 51)).to_numpy()
+            quantiles = X[name].quantile(RANKS).to_numpy()
             self.models_[name] = model.coef_, model.intercept_, quantiles
         return self
 
@@ -41,7 +43,7 @@ class Impute(Step):
             inputs = self.inputs(X, rows)
             for name, (slopes, intercept, quantiles) in self.models_.items():
                 ranks = others(inputs, name)[blank[name][rows]] @ slopes + intercept
-                filled[name][blank[name]] = np.interp(ranks, np.linspace(0, 1, 51), quantiles)
+                filled[name][blank[name]] = np.interp(ranks, RANKS, quantiles)
         flags = {f"{name} was blank": blank[name].astype(float) for name in filled}
         return with_columns(X.assign(**filled), flags)
 
