@@ -28,14 +28,17 @@ class Attribution:
 
     def measure(self) -> None:
         """The baseline model first, and then the heaviest members."""
-        evaluator, core = self._evaluator, self._evaluator.folds.core
+        evaluator, evidence = self._evaluator, self._evaluator.evidence
+        core = evaluator.folds.core
+        if evidence.leader not in evidence.finished:  # the model comes before its comparison
+            evaluator.measure([evidence.base], core)
         members = [path for path, _ in sorted(self._race.blend(), key=lambda pair: -pair[1])]
         cost, needs = 0.0, []
         with self._scheduler.attributing():
-            for path in (evaluator.evidence.base, *members):
+            for path in (evidence.base, *members) if evidence.leader in evidence.finished else ():
                 if (twin := self._twin(path)) and twin.key != path.key:
                     lacking = [fold for fold in core if not evaluator.trainer.has(twin, fold)]
-                    scored = evaluator.evidence.score_of(path)
+                    scored = evidence.score_of(path)
                     seconds = len(lacking) * (scored.seconds if scored else 0.0)
                     if self._scheduler.affords(cost + seconds):
                         cost += seconds
@@ -49,7 +52,7 @@ class Attribution:
             self._tell(score, score, 0.0, 0.0)
             return
         evaluator, core = self._evaluator, self._evaluator.folds.core
-        while core and not all(sides := self._sides(core)):
+        while core and not all(sides := self._sides(chosen, core)):
             core = core[:-1]  # the twins may have lost their race early, and time run out since
         if not core:
             self._tell(math.nan, math.nan, math.nan, math.nan)
@@ -67,12 +70,16 @@ class Attribution:
         gain = scorer.metric_gain(*blends)
         self._tell(new, old, gain.mean, gain.noise)
 
-    def _sides(self, folds: Sequence[int]) -> tuple[list[PlanPath], list[PlanPath]]:
+    def _sides(
+        self, chosen: Sequence[PlanPath], folds: Sequence[int]
+    ) -> tuple[list[PlanPath], list[PlanPath]]:
         """The paths with its plans and those without, that can be compared on these folds."""
-        own, advised = {}, []
-        for path in self._evaluator.evidence.finished:
+        own, advised, has = {}, [], self._evaluator.trainer.has
+        for path in {p.key: p for p in (*self._evaluator.evidence.finished, *chosen)}.values():
+            if not all(has(path, fold) for fold in folds):
+                continue
             twin = self._twin(path)
-            if twin and all(self._evaluator.trainer.has(twin, fold) for fold in folds):
+            if twin and all(has(twin, fold) for fold in folds):
                 own[twin.key] = twin
             if path.advised and (twin is None or twin.key in own):
                 advised.append(path)

@@ -19,6 +19,7 @@ from spio.search.leaderboard import leaderboard
 from spio.search.optimizer import (
     Choice,
     choose,
+    finalists,
     fitted_folds,
     out_of_fold,
     predict_seconds,
@@ -61,7 +62,7 @@ class Finalizer:
             if evidence.leader not in evidence.finished:
                 evaluator.measure([evidence.base], evaluator.folds.core)
             self._trainer.queue([])
-            paths, folds = ranked(evaluator)
+            paths, folds = finalists(evaluator)
             if not paths:
                 if failed := self._trainer.failure(evidence.base):
                     raise no_model(failed)
@@ -84,8 +85,8 @@ class Finalizer:
         whole = choice.folds == self._evaluator.folds.core
         if not whole:
             self._journal.warn(
-                "Time ran out before any pipeline was fully measured, so the model may be poor "
-                "and its score rough. Raise budget.seconds."
+                "Time ran out before the best pipeline was fully measured, so the model may be "
+                "poor and its score rough. Raise budget.seconds."
             )
         if self._scheduler.refit or choice.folds[0] < 0:
             self._fit_all_rows(choice)
@@ -106,7 +107,7 @@ class Finalizer:
             evaluator.observe(scored.path, evaluator.folds.core)
             if scored.path.generated:
                 self._evidence.reject(scored.path)
-        paths, folds = ranked(evaluator)
+        paths, folds = finalists(evaluator)
         if not paths:
             raise KeyboardInterrupt
         choice = choose(evaluator, self._settings, paths, folds)

@@ -48,6 +48,20 @@ def ranked(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
     return sorted(paths, key=lambda path: losses[path.key]), folds
 
 
+def finalists(evaluator: Evaluator) -> tuple[list[PlanPath], tuple[int, ...]]:
+    """As `ranked`, but on the base's folds if time cut it short and it is clearly ahead there."""
+    evidence, (paths, folds) = evaluator.evidence, ranked(evaluator)
+    base, scored = evidence.base, evidence.score_of(evidence.base)
+    present = any(path.prefix_key == base.prefix_key for path in paths)
+    if present or not (paths and scored) or base.key in evidence.rejected:
+        return paths, folds
+    if shared := tuple(k for k in folds if k in scored.losses and evaluator.trainer.has(base, k)):
+        gain = evaluator.gain(base, paths[0], shared)
+        if gain.mean > 2 * gain.noise and np.isfinite(evaluator.loss(base, shared)):
+            return sorted([base, *paths], key=lambda path: evaluator.loss(path, shared)), shared
+    return paths, folds
+
+
 def within_noise(
     evaluator: Evaluator, paths: Sequence[PlanPath], folds: Sequence[int]
 ) -> list[PlanPath]:
