@@ -13,6 +13,7 @@ from spio.output.run_folder import Run
 
 CLASSES = {"progress", "importance", "roc", "calibration", "confusion"}
 NUMBERS = {"progress", "importance", "fit", "residuals", "errors"}
+EFFECTS = [f"effect-{at}" for at in range(4)]
 MARKS = "circle, rect"
 
 
@@ -64,7 +65,7 @@ def assert_drawn(page, names):
 @pytest.mark.slow
 def test_markup_stays_text_in_a_browser(visit, marked_run, markup):
     page = visit(marked_run, 1200)
-    assert_drawn(page, CLASSES)
+    assert_drawn(page, {*CLASSES, "thresholds", *EFFECTS[:2]})
     assert page.evaluate("window.hacked") is None
     assert page.locator(".planted, img, u, i, a[href=x]").count() == 0
     assert page.locator("script").count() == 1
@@ -83,7 +84,7 @@ def test_markup_stays_text_in_a_browser(visit, marked_run, markup):
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "plots"), [("multiclass", CLASSES), ("regression", NUMBERS)])
 def test_the_plots_are_drawn_on_a_phone(visit, fitted_run, kind, plots):
-    assert_drawn(visit(fitted_run(kind), 375), plots)
+    assert_drawn(visit(fitted_run(kind), 375), {*plots, *EFFECTS})
 
 
 def test_fit_leaves_a_report_that_opens_with_the_scores(fitted_run):
