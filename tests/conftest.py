@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from functools import cache
 from pathlib import Path
 
@@ -70,7 +69,6 @@ def call(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        monkeypatch.setattr("spio.cli._STARTED", time.monotonic())  # or a budget is spent already
         status = dispatch([str(argument) for argument in arguments])
         return status, *capsys.readouterr()
 

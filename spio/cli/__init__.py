@@ -18,7 +18,7 @@ from spio.runtime.source import declared
 
 # Until here the interpreter only computed. A process's age would also count whatever the shell
 # did before it exec'ed us.
-_STARTED = time.monotonic() - min(time.process_time(), 0.25)
+_started = time.monotonic() - min(time.process_time(), 0.25)
 
 COMMANDS = {
     "fit": "Search for the best pipelines for a table, and save the model",
@@ -47,7 +47,7 @@ HELP = "\n".join(
 
 
 def seconds_since_start() -> float:
-    return time.monotonic() - _STARTED
+    return time.monotonic() - _started
 
 
 def main() -> int:
@@ -62,12 +62,15 @@ def main() -> int:
     # Our workers and threads use the cores; a pool of BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # importing the libraries makes many objects and no garbage
-    status = dispatch(sys.argv[1:])
+    status = dispatch(sys.argv[1:], _started)
     gc.freeze()  # or exiting walks every object that the libraries made
     return status
 
 
-def dispatch(arguments: list[str]) -> int:
+def dispatch(arguments: list[str], started: float | None = None) -> int:
+    """A budget counts from `started`, or else from this call."""
+    global _started
+    _started = time.monotonic() if started is None else started
     try:
         status = _run(arguments)
         sys.stdout.flush()

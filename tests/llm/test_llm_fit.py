@@ -24,8 +24,8 @@ def test_a_wrong_key_or_model_is_status_2_before_any_training(
     server.script = [fault or Fail(401)]
     if fault is None:
         monkeypatch.delenv(f"{provider.upper()}_API_KEY")
-    keys = [f"out={tmp_path / 'run'}", "budget.seconds=9999"]  # it counts this process's age
-    assert dispatch(["fit", *keys, "search.rounds=1", *connected(server, provider), *anywhere]) == 2
+    keys = [f"out={tmp_path / 'run'}", "search.rounds=1"]
+    assert dispatch(["fit", *keys, *connected(server, provider), *anywhere]) == 2
     errors = capsys.readouterr().err
     assert said in errors.splitlines()[-1] and "Traceback" not in errors
     assert len(server.requests) == 1 and not list(tmp_path.glob("run/[!.]*"))

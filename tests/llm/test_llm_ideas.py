@@ -187,7 +187,7 @@ def test_a_dry_run_needs_no_key_and_sends_nothing(
     pd.DataFrame({"size": sizes, "y": rng.normal(size=200)}).to_csv(tmp_path / "t.csv", index=False)
     keys = [*keys, f"data.path={tmp_path / 't.csv'}", "data.target=y", "data.types.size=numeric"]
     keys += ["llm=openai", f"llm.base_url={server.address('openai')}", "llm.dry_run=true"]
-    keys += ["llm.input_price=3", "llm.output_price=15", "budget.seconds=9999", *anywhere]
+    keys += ["llm.input_price=3", "llm.output_price=15", *anywhere]
     assert dispatch(["fit", *keys, "modules.tuning.enabled=false", f"out={tmp_path / 'run'}"]) == 0
     shown = capsys.readouterr().out
     assert shown.count("# Your answer") == prompts and "at most $3.00" in shown

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -166,6 +167,12 @@ def test_resuming_a_finished_run_changes_nothing_and_says_so(call, fitted_run):
     assert (status, (run.folder / "summary.json").read_bytes()) == (0, before)
     assert "Validation roc_auc" in printed
     assert "had already ended" in errors
+
+
+def test_a_call_from_python_is_not_charged_for_the_age_of_its_process(call, monkeypatch):
+    monkeypatch.setattr("spio.cli._started", time.monotonic() - 1e6)
+    assert call("fit", "search.rounds=1", "modules.candidates=0", "out=run")[0] == 0
+    assert json.loads(Path("run/summary.json").read_text())["seconds"] < 1e6
 
 
 def test_a_name_cannot_steer_the_terminal(capsys):
