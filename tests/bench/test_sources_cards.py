@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from spio.core.settings import Settings
+from spio.core.settings.data import TableSettings
+from spio.core.settings.files import settings_from
 from spio.data.sources import apply_card, load_card, load_suite
 from spio.data.sources.cache import cached
 from spio.data.sources.catalogue import bundled
@@ -64,6 +66,24 @@ def test_a_json_suite_may_carry_entries_of_its_own(tmp_path):
     assert wine.sklearn == "wine"
 
 
+def test_a_card_links_related_tables_and_the_users_keys_win(tmp_path):
+    (tmp_path / "rows.csv").write_text("customer,day,y\n")
+    (tmp_path / "mine.yaml").write_text(
+        "file: rows.csv\ntarget: y\ntime: day\ngap: 28d\ntables:\n"
+        "- {name: orders, file: orders.csv, on: {customer: buyer}, time: placed, rows: 9}\n"
+        "- {name: lines, file: lines.csv, 'on': {id: order}, parent: orders, drop: note}\n"
+    )
+    settings = settings_from({"data.tables.orders.path": "newer.csv", "data.tables.own.key": "id"})
+    data = apply_card(str(tmp_path / "mine.yaml"), settings).data
+    lines = {"key": ["order"], "to": ["id"], "parent": "orders", "drop": ["note"]}
+    assert data.gap == "28d"
+    assert data.tables == {
+        "orders": TableSettings("newer.csv", key=["buyer"], to=["customer"], time="placed"),
+        "lines": TableSettings(str(tmp_path / "lines.csv"), **lines),
+        "own": TableSettings(key=["id"]),
+    }
+
+
 def test_a_card_is_a_suite_of_one(tmp_path):
     (tmp_path / "mine.yaml").write_text("file: rows.csv\ntarget: y\n")
     names = ("wine", "kaggle:titanic", "openml-task:31", tmp_path / "mine.yaml")
@@ -78,6 +98,10 @@ def test_a_card_is_a_suite_of_one(tmp_path):
         ("- {target: y}", "exactly one of"),
         ("- {openml_data: iris}", "whole number"),
         ("- {file: a.csv, target: [x, y]}", "takes one value"),
+        ("- {file: a.csv, tables: {orders: {path: b.csv}}}", "each with a name, a file"),
+        ("- {file: a.csv, tables: [{name: b, file: b.csv, on: id}]}", "each with a name, a file"),
+        ("- {file: a.csv, tables: [{name: b, file: b.csv, on: {a: a}, tiem: t}]}", "mean 'time'"),
+        ("- {file: a.csv, tables: [&b {name: b, file: b.csv, on: {a: a}}, *b]}", "'b' twice"),
         ("[wine, wine]", "twice"),
         ("[titanik]", "Did you mean 'titanic'"),
         ("tables: []", "lists no tables"),

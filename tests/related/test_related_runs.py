@@ -1,6 +1,7 @@
 """A run with related tables, from the fit to each command and its export."""
 
 import html
+import json
 import pickle
 import shutil
 import subprocess
@@ -88,6 +89,22 @@ def test_an_export_predicts_and_trains_and_its_own_tests_pass(shop_run, given, t
     assert not python("pipeline.py", "train", folder / "main.csv", *tables).stderr
     tested = python("-m", "pytest", "-q")
     assert tested.returncode == 0, tested.stdout
+
+
+@pytest.mark.slow
+def test_a_sweep_gives_a_cards_tables_to_spio_and_not_to_a_baseline(shop_run, call, tmp_path):
+    folder = shop_run.folder.parent
+    orders = {"name": "orders", "file": "orders.csv", "on": {"customer": "customer"}}
+    card = {"file": "main.csv", "target": "spend", "time": "day"}
+    people = {"name": "people", "file": "people.csv", "on": {"customer": "id"}}
+    card["tables"] = [orders | {"time": "placed"}, people]
+    (folder / "suite.json").write_text(json.dumps([card]))
+    keys = [f"modules.{m}.enabled=false" for m in ("preprocessing", "model_selection", "tuning")]
+    keys += ["search.rounds=1", "modules.candidates=1", "-m", "system=spio,xgboost"]
+    status, _, err = call("bench", f"suite={folder / 'suite.json'}", "out=sweep", *keys)
+    assert status == 0, err
+    scores = pd.read_csv(tmp_path / "sweep" / "results.csv").set_index("system")["score"]
+    assert scores["spio"] < 0.8 * scores["xgboost"]
 
 
 @pytest.mark.parametrize("timed", [True, False])
