@@ -38,7 +38,7 @@ class Context:
     round: int
     time: Allowance
     catboost: bool
-    time_column: str | None = None
+    time_column: str | None = None  # if the rows are split by it
     foundation: bool = False
     text_model: str | None = None  # for sentence embeddings, if it could be loaded
     other_rows: int = 0  # that the run must predict

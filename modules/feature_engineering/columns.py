@@ -100,6 +100,11 @@ class Columns:
         names = [c.name for c in columns if c.kind != "categorical" or c.distinct <= MANY]
         return sorted([*names, *self.read], key=lambda name: -self.gain(name))
 
+    def grouping(self, keys: list[str]) -> dict[str, list[str]]:
+        """A template's constants. In order of time, a count would show a row its key's future."""
+        counted = [] if self.context.time_column else keys
+        return {"KEYS": keys, "COUNTED": counted, "COVARIATES": self.covariates(keys)}
+
     def covariates(self, keys: Sequence[str] = ()) -> list[str]:
         """The columns that the target effects of `keys` should allow for."""
         dates = [column.name for column in self.of("date")]

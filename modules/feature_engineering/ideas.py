@@ -51,11 +51,11 @@ def _structure(columns: Columns) -> Proposal | None:
         (parts, f"structured strings split into {counted(len(parts), 'part')}"),
         (
             keys,
-            f"{counted(len(keys), 'many-valued column')} can be counted and target-encoded",
+            f"{counted(len(keys), 'many-valued column')} can be target-encoded",
         ),
     ]
     found = "; ".join(reason for wanted, reason in reasons if wanted)
-    values = {"DATES": dates, "PARTS": parts, "KEYS": keys, "COVARIATES": columns.covariates(keys)}
+    values = {"DATES": dates, "PARTS": parts, **columns.grouping(keys)}
     return Proposal(f"In this table, {found}.", values) if found else None
 
 
@@ -132,7 +132,7 @@ def _repeated_values(columns: Columns) -> Proposal | None:
     if not keys or context.rows < 1500 or len(context.task.classes) > 2:  # each takes columns
         return None
     why = f"Exact values repeat in {counted(len(keys), 'strong column')}, and may act as labels."
-    return Proposal(why, {"KEYS": keys, "COVARIATES": columns.covariates(keys)})
+    return Proposal(why, columns.grouping(keys))
 
 
 def _pairs(columns: Columns) -> Proposal | None:
@@ -153,6 +153,8 @@ def _group_means(columns: Columns) -> Proposal | None:
     def gain(key: str) -> float:
         return sum(share for name, share in columns.gains.items() if name.startswith(key))
 
+    if columns.context.time_column:  # a training row would be shown later ones
+        return None
     keys = sorted(columns.counted, key=gain, reverse=True)[:3]
     values = [column.name for column in columns.of("numeric", "boolean")[:3]]
     why = "Groups of rows proved to matter, so a row is shown the averages of its groups."

@@ -27,7 +27,7 @@ def for_any_model(context: Context) -> Iterator[Recoding]:
         why = f"Levels with under ten rows are pooled, in {counted(len(pooled), 'column')}."
         yield "pooled_levels", {"POOLED": pooled}, why
     several = [name for name in labels if sample[name].nunique() > 6]
-    if _matter(context, several):
+    if not context.time_column and _matter(context, several):  # or later rows would be counted
         why = f"How common a level is may matter, in {counted(len(several), 'column')}."
         yield "level_counts", {"COUNTED": several}, why
 

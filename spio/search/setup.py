@@ -114,7 +114,8 @@ def set_up(
     def context() -> Context:
         tuned = any(not plan.baseline for plan in evidence.plans_of("tuning"))
         time = scheduler.allowance(tuned)
-        given = settings.search.catboost, settings.data.time, settings.search.foundation
+        ordered_by = None if table.times is None else settings.data.time
+        given = settings.search.catboost, ordered_by, settings.search.foundation
         return Context(
             *facts, evidence, scheduler.round, time, *given, text_model, predict_rows, screen
         )

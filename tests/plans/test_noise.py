@@ -37,7 +37,7 @@ CONSTANTS = {
     },
     "feature_engineering": {
         "trend": {"TIME": "day"},
-        "structure": {"DATES": ["day"], "KEYS": ["shop", "seat"]},
+        "structure": {"DATES": ["day"], "KEYS": ["shop", "seat"], "COUNTED": ["shop", "seat"]},
         "text": {"TOPICS": {"note": 4}},
         "quantities": {"READINGS": {"size": {"size as number": {"units": {"gb": 1.0}}}}},
         "clocks": {"CLOCKS": ["opens", "day"]},
@@ -54,7 +54,7 @@ CONSTANTS = {
         "crosses": {"COLUMNS": ["shop", "size", "tags", "x0", "x1"], "COVARIATES": ["x2", "size"]},
         "totals": {"AMOUNTS": ["x0", "x1"]},
         "arithmetic": {},
-        "repeated_values": {"KEYS": ["x0"]},
+        "repeated_values": {"KEYS": ["x0"], "COUNTED": ["x0"]},
         "pairs": {"PAIRS": [["shop", "x0"]]},
         "group_means": {"GROUPS": ["shop"], "AVERAGED": ["x1"]},
         "selection": {"COUNT": 5},

@@ -99,6 +99,18 @@ def test_history_counts_stored_rows_from_strictly_earlier(made_of, seed):
         np.testing.assert_array_equal(found["who time since first"], [age.max() for age in ages])
 
 
+@pytest.mark.parametrize("time", ["when", None])
+def test_in_order_of_time_a_training_row_is_not_told_who_comes_back(made_of, rng, time):
+    visits = pd.DataFrame(
+        {"when": range(600), "who": [f"p{n}" for n in rng.integers(60, size=600)]}
+    )
+    others = visits.assign(who=visits["who"].mask(visits["when"] >= 590, "p0"))
+    first, second = (made_of(frame, "structure", time=time)[0][:500] for frame in (visits, others))
+    assert "who target mean" in first
+    assert first.select_dtypes("number").equals(second.select_dtypes("number")) == bool(time)
+    assert ("who count" in first) != bool(time)
+
+
 def test_quantities_that_go_together_are_contrasted(made_of, rng):
     loan, share = rng.lognormal(10, 1, 300), rng.uniform(0.5, 1, 300)
     features, _ = made_of(pd.DataFrame({"loan": loan, "guaranteed": share * loan}), "contrasts")

@@ -70,7 +70,7 @@ def test_a_stack_that_goes_on_from_a_shorter_one_predicts_the_same(search):
             last, evaluator = loop.evidence.base.stack[0], loop.race.evaluator
             for idea, values in {
                 "arithmetic": {},
-                "repeated_values": {"KEYS": ["d"]},
+                "repeated_values": {"KEYS": ["d"], "COUNTED": ["d"]},
                 "selection": {"COUNT": 6},
             }.items():
                 if stepwise:

@@ -8,9 +8,10 @@ from .effects import TargetEffects
 from .groups import GroupStatistics
 
 KEYS: list[str] = []
+COUNTED: list[str] = []
 COVARIATES: list[str] = []
 
 
 def build(task: Any) -> Pipeline:
     effects = TargetEffects([[key] for key in KEYS], COVARIATES, task)
-    return make_pipeline(GroupStatistics(KEYS, []), effects)
+    return make_pipeline(*[GroupStatistics(COUNTED, [])] * bool(COUNTED), effects)

@@ -12,6 +12,7 @@ from .strings import StringParts
 DATES: list[str] = []
 PARTS: dict[str, tuple[str, str, str]] = {}
 KEYS: list[str] = []
+COUNTED: list[str] = []
 COVARIATES: list[str] = []
 
 
@@ -19,6 +20,8 @@ def build(task: Any) -> Pipeline:
     steps: list[Any] = [DateParts(DATES)] if DATES else []
     if PARTS:
         steps.append(StringParts(PARTS))
+    if COUNTED:
+        steps.append(GroupStatistics(COUNTED, []))
     if KEYS:
-        steps += [GroupStatistics(KEYS, []), TargetEffects([[k] for k in KEYS], COVARIATES, task)]
+        steps.append(TargetEffects([[key] for key in KEYS], COVARIATES, task))
     return make_pipeline(*steps)
