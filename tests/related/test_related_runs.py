@@ -32,6 +32,14 @@ def test_the_model_learns_from_the_tables_and_the_report_says_what(shop_run):
     assert all(sql in html.unescape(page) for sql in shop_run.schema.related.values())
 
 
+def test_a_model_that_leaves_the_tables_unused_says_why(make_shop, links, shop_run):
+    (main, tables), keys = make_shop(), {"search.rounds": 1, "modules.candidates": 0}
+    model = SPIORegressor(settings=links | keys)
+    with pytest.warns(UserWarning, match="uses no related table: their features were not measured"):
+        model.fit(main.drop(columns="spend"), main["spend"], tables=tables)
+    assert not any("uses no related" in text for text in shop_run.summary["warnings"])
+
+
 def test_predict_evaluate_and_explain_take_the_tables(shop_run, given, tmp_path, capsys):
     assert dispatch(["predict", *given, f"out={tmp_path / 'out.csv'}"]) == 0
     expected = pd.read_csv(shop_run.folder / "submission.csv")["spend"]
