@@ -40,8 +40,6 @@ from spio.search.result import SearchResult
 from spio.search.scheduler import describing_seconds, finishing_seconds, report_seconds
 from spio.workers.local import LocalExecutor
 
-_UNMEASURED = "were not measured in full. If time ran out, raise budget.seconds."
-
 
 def seconds_to_finish(inputs: FitInputs, seconds: float, report: bool) -> float:
     """But for predicting the holdout and the test rows."""
@@ -142,12 +140,10 @@ class Finisher:
                 "predict, give it all the recent rows, and not only those of the keys in question."
             )
         if data.related and not schema.related:
-            lost = any(
-                plan.name == "related" and result.evidence.status[plan.id] == "dropped"
-                for plan in result.evidence.plans_of("feature_engineering")
+            self.journal.warn(
+                "The model uses no related table: either their features do not help, or there was "
+                "no time to measure them. A larger budget.seconds would tell."
             )
-            why = "were measured, and did not help." if lost else _UNMEASURED
-            self.journal.warn(f"The model uses no related table: their features {why}")
         if 2 * result.rows_trained < data.rows:
             self.journal.warn(
                 f"The model learnt from only {result.rows_trained:,} of the {data.rows:,} rows. "

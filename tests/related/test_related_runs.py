@@ -28,16 +28,18 @@ def given(shop_run):
 def test_the_model_learns_from_the_tables_and_the_report_says_what(shop_run):
     summary, page = shop_run.summary, (shop_run.folder / "report.html").read_text("utf-8")
     assert max(summary["score"], summary["holdout_score"]) < 0.45 * summary["trivial_score"]
+    assert "uses no related table" not in page
     assert "people: age" in page and "mean amount" in page
     assert all(sql in html.unescape(page) for sql in shop_run.schema.related.values())
 
 
-def test_a_model_that_leaves_the_tables_unused_says_why(make_shop, links, shop_run):
-    (main, tables), keys = make_shop(), {"search.rounds": 1, "modules.candidates": 0}
-    model = SPIORegressor(settings=links | keys)
-    with pytest.warns(UserWarning, match="uses no related table: their features were not measured"):
-        model.fit(main.drop(columns="spend"), main["spend"], tables=tables)
-    assert not any("uses no related" in text for text in shop_run.summary["warnings"])
+def test_a_model_that_leaves_the_tables_unused_says_so():
+    X = pd.DataFrame({"shop": np.arange(200) % 50, "x": np.random.default_rng(0).normal(size=200)})
+    shops = pd.DataFrame({"shop": range(50), "country": "Chile"})
+    keys = {f"modules.{m}.enabled": False for m in ("preprocessing", "model_selection", "tuning")}
+    keys |= {"search.rounds": 1, "modules.candidates": 1, "data.tables.shops.key": "shop"}
+    with pytest.warns(UserWarning, match="uses no related table"):
+        SPIORegressor(settings=keys).fit(X, X["x"] ** 2, tables={"shops": shops})
 
 
 def test_predict_evaluate_and_explain_take_the_tables(shop_run, given, tmp_path, capsys):
