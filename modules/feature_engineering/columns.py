@@ -88,7 +88,7 @@ class Columns:
         return found
 
     @property
-    def counted(self) -> list[str]:
+    def grouped_by(self) -> list[str]:
         """The columns, new ones too, by which the stack's built-in plans have grouped the rows."""
         plans = (plan for plan in self.context.base.stack if plan.source == "builtin")
         return [key for plan in plans for key in declared(plan.code).get("KEYS", ())]
@@ -108,4 +108,4 @@ class Columns:
     def covariates(self, keys: Sequence[str] = ()) -> list[str]:
         """The columns that the target effects of `keys` should allow for."""
         dates = [column.name for column in self.of("date")]
-        return [name for name in self.plain if name not in (*keys, *dates)][:10] + self.counted
+        return [name for name in self.plain if name not in (*keys, *dates)][:10] + self.grouped_by

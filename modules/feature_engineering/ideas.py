@@ -145,7 +145,7 @@ def _pairs(columns: Columns) -> Proposal | None:
     pairs = sorted(combinations(labels, 2), key=lambda pair: labels.index(pair[1]))
     pairs = pairs[: (36 if leading > 0.5 else 6) // min(8, max(1, len(context.task.classes) - 1))]
     why = f"{counted(len(pairs), 'pair')} of many-valued labels may act together."
-    alone = [[name] for name in labels if name not in columns.counted]
+    alone = [[name] for name in labels if name not in columns.grouped_by]
     return Proposal(why, {"PAIRS": [*alone, *map(list, pairs)]}) if pairs else None
 
 
@@ -155,7 +155,7 @@ def _group_means(columns: Columns) -> Proposal | None:
 
     if columns.context.time_column:  # a training row would be shown later ones
         return None
-    keys = sorted(columns.counted, key=gain, reverse=True)[:3]
+    keys = sorted(columns.grouped_by, key=gain, reverse=True)[:3]
     values = [column.name for column in columns.of("numeric", "boolean")[:3]]
     why = "Groups of rows proved to matter, so a row is shown the averages of its groups."
     return Proposal(why, {"GROUPS": keys, "AVERAGED": values}) if keys and values else None

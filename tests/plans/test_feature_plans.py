@@ -129,7 +129,11 @@ def test_no_feature_knows_its_rows_label_or_its_batch(everything, X):
         (idea("arithmetic", COUNT=2), lambda X: np.sin(2 * np.log(X.mass / X.volume)), " / "),
         (idea("text", TOPICS={"note": 4}), lambda X: X.note.str.count("broken"), "note score"),
         (idea("structure", DATES=["day"]), lambda X: X.day.dt.day_of_week, "day weekday"),
-        (idea("structure", KEYS=[HOSTILE]), lambda X: X[HOSTILE].astype(float) % 7, "effect"),
+        (
+            idea("structure", KEYS=[HOSTILE], COUNTED=[HOSTILE]),
+            lambda X: X[HOSTILE].astype(float) % 7,
+            "effect",
+        ),
     ],
     ids=["arithmetic", "text", "dates", "effects"],
 )
@@ -143,7 +147,9 @@ def test_a_step_finds_its_kind_of_signal(X, stack, target, column):
 def test_target_encodings_never_see_a_rows_own_group(X):
     groups = X[HOSTILE].fillna("-1").astype(int).to_numpy()
     y = np.random.default_rng(0).normal(size=201)[groups]
-    features = fit(idea("structure", KEYS=[HOSTILE]), X, Labels(y, groups=groups))[1]
+    features = fit(
+        idea("structure", KEYS=[HOSTILE], COUNTED=[HOSTILE]), X, Labels(y, groups=groups)
+    )[1]
     assert not features.filter(like="target mean").to_numpy().any()
 
 

@@ -14,4 +14,4 @@ COVARIATES: list[str] = []
 
 def build(task: Any) -> Pipeline:
     effects = TargetEffects([[key] for key in KEYS], COVARIATES, task)
-    return make_pipeline(*[GroupStatistics(COUNTED, [])] * bool(COUNTED), effects)
+    return make_pipeline(GroupStatistics(COUNTED, []), effects)

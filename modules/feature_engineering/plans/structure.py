@@ -20,8 +20,7 @@ def build(task: Any) -> Pipeline:
     steps: list[Any] = [DateParts(DATES)] if DATES else []
     if PARTS:
         steps.append(StringParts(PARTS))
-    if COUNTED:
-        steps.append(GroupStatistics(COUNTED, []))
     if KEYS:
+        steps.append(GroupStatistics(COUNTED, []))
         steps.append(TargetEffects([[key] for key in KEYS], COVARIATES, task))
     return make_pipeline(*steps)
